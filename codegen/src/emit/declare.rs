@@ -1,0 +1,198 @@
+//! Refines typify's declarations into documented types with constructors.
+
+use anyhow::{Context, Result, bail};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+
+use super::{
+    Module,
+    lower::PLACEHOLDER_ARM,
+    names::{arm_name, field_name, tag_name, type_name},
+};
+use crate::shapes::{Def, Field, Fields, Presence, Ty};
+
+/// Constructors take these first, in this order, and the rest alphabetically.
+const LEADING: &[&str] = &[
+    "id",
+    "taskId",
+    "uri",
+    "uriTemplate",
+    "ref",
+    "name",
+    "role",
+    "code",
+    "level",
+    "progressToken",
+];
+
+pub fn declare(module: &Module, name: &str, item: Option<syn::Item>) -> Result<TokenStream> {
+    let (ident, docs) = (type_name(name), module.type_docs(name));
+    let alias = (ident != name).then(|| quote!(#[doc(alias = #name)]));
+    let head = |derives: TokenStream| {
+        quote! {
+            #docs #alias
+            #[derive(Clone, Debug, #derives PartialEq, Serialize)]
+            #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
+            #[non_exhaustive]
+        }
+    };
+    Ok(match (&module.shapes.types[name], item) {
+        (Def::Alias(ty), _) => {
+            let ty = rust_type(ty);
+            quote!(#docs #alias pub type #ident = #ty;)
+        }
+        (Def::Struct(fields), Some(syn::Item::Struct(item))) => {
+            let members = members(module, name, fields, &item)?;
+            let all_optional = fields.values().all(|field| field.is_option() || field.is_fixed());
+            let head = head(if all_optional { quote!(Default,) } else { quote!() });
+            let functions = functions(module, fields);
+            let from_text =
+                (name == "TextContent").then(|| from_text(name, quote!(Self::new(text))));
+            quote!(#head pub struct #ident { #members } impl #ident { #functions } #from_text)
+        }
+        (Def::Enum(values), Some(syn::Item::Enum(item))) => {
+            let head = head(quote!(Copy, Eq, Hash,));
+            let variants: Vec<_> = item.variants.iter().map(|variant| &variant.ident).collect();
+            let docs = values.iter().map(|value| module.part_docs(name, value));
+            quote! {
+                #head pub enum #ident { #(#docs #[serde(rename = #values)] #variants,)* }
+                impl #ident {
+                    /// The value on the wire.
+                    pub fn as_str(self) -> &'static str {
+                        match self { #(Self::#variants => #values,)* }
+                    }
+                }
+            }
+        }
+        (Def::Union(arms), Some(syn::Item::Enum(mut item))) => {
+            let head = head(quote!());
+            item.variants.iter_mut().for_each(|variant| variant.attrs.clear());
+            let variants = item.variants.iter().filter(|variant| variant.ident != PLACEHOLDER_ARM);
+            let docs = arms.iter().map(|arm| module.part_docs(name, &arm.to_string()));
+            let conversions = arms.iter().map(|arm| from_arm(name, arms, arm));
+            quote!(#head #[serde(untagged)] pub enum #ident { #(#docs #variants,)* } #(#conversions)*)
+        }
+        (def, _) => bail!("typify did not declare {name} as {}", def.kind()),
+    })
+}
+
+fn members(
+    module: &Module,
+    owner: &str,
+    fields: &Fields,
+    item: &syn::ItemStruct,
+) -> Result<TokenStream> {
+    let mut members = TokenStream::new();
+    for (wire, field) in ordered(fields) {
+        let ident = field_name(wire);
+        let declared = item.fields.iter().find(|declared| declared.ident.as_ref() == Some(&ident));
+        let ty = &declared.with_context(|| format!("typify lost {owner}.{wire}"))?.ty;
+        if ty.to_token_stream().to_string().starts_with("Box <") {
+            bail!("{owner}.{wire}: a type can contain itself only through a list or a map");
+        }
+        let rename = (ident != wire).then(|| quote!(#[serde(rename = #wire)]));
+        let docs = module.part_docs(owner, wire);
+        members.extend(match field.presence {
+            Presence::Required if field.is_fixed() => quote!(#rename pub(crate) #ident: #ty,),
+            Presence::Required => quote!(#docs #rename pub #ident: #ty,),
+            Presence::Nullable => quote!(#docs #rename pub #ident: Option<#ty>,),
+            Presence::Optional => quote! {
+                #docs #rename #[serde(skip_serializing_if = "Option::is_none")] pub #ident: Option<#ty>,
+            },
+        });
+    }
+    Ok(quote! {
+        #members
+        /// Members that the schema does not name.
+        #[serde(flatten)]
+        pub extra: Object,
+    })
+}
+
+/// Tags first, then required fields, then the rest.
+fn ordered(fields: &Fields) -> Vec<(&String, &Field)> {
+    let mut fields: Vec<_> = fields.iter().collect();
+    fields.sort_by_key(|(wire, field)| {
+        let rank = LEADING.iter().position(|leading| leading == wire).unwrap_or(LEADING.len());
+        (!field.is_fixed(), field.is_option(), *wire == "_meta", rank)
+    });
+    fields
+}
+
+fn functions(module: &Module, fields: &Fields) -> TokenStream {
+    let (mut parameters, mut values, mut setters) = (Vec::new(), Vec::new(), Vec::new());
+    for (wire, field) in ordered(fields) {
+        let (ident, ty) = (field_name(wire), rust_type(&field.ty));
+        let converts = match &field.ty {
+            Ty::Ref(name) => matches!(module.shapes.types[name], Def::Union(_)),
+            other => matches!(other, Ty::String | Ty::Number | Ty::Id | Ty::Any),
+        };
+        let (parameter, value) = match converts {
+            true => (quote!(#ident: impl Into<#ty>), quote!(#ident.into())),
+            false => (quote!(#ident: #ty), quote!(#ident)),
+        };
+        if field.is_fixed() {
+            values.push(quote!(#ident: #ty));
+        } else if field.is_option() {
+            values.push(quote!(#ident: None));
+            let (setter, docs) = (format_ident!("with_{ident}"), format!(" Sets `{ident}`."));
+            setters.push(quote! {
+                #[doc = #docs]
+                pub fn #setter(mut self, #parameter) -> Self { self.#ident = Some(#value); self }
+            });
+        } else {
+            values.push(if converts { quote!(#ident: #value) } else { value });
+            parameters.push(parameter);
+        }
+    }
+    // Setters are for the model, which is what application code builds.
+    setters.retain(|_| module.is_model());
+    quote! {
+        /// A value with only its required fields.
+        pub fn new(#(#parameters),*) -> Self { Self { #(#values,)* extra: Object::new() } }
+        #(#setters)*
+    }
+}
+
+fn from_arm(union: &str, arms: &[Ty], arm: &Ty) -> TokenStream {
+    let (ident, variant, ty) = (type_name(union), arm_name(union, arms, arm), rust_type(arm));
+    let text = (*arm == Ty::Ref("TextContent".into()) && !arms.contains(&Ty::String))
+        .then(|| from_text(union, quote!(Self::#variant(text.into()))));
+    quote! {
+        impl From<#ty> for #ident { fn from(value: #ty) -> Self { Self::#variant(value) } }
+        #text
+    }
+}
+
+fn from_text(name: &str, body: TokenStream) -> TokenStream {
+    let ident = type_name(name);
+    quote! {
+        impl From<&str> for #ident { fn from(text: &str) -> Self { #body } }
+        impl From<String> for #ident { fn from(text: String) -> Self { #body } }
+    }
+}
+
+pub fn rust_type(ty: &Ty) -> TokenStream {
+    match ty {
+        Ty::String => quote!(String),
+        Ty::Boolean => quote!(bool),
+        Ty::Integer => quote!(i64),
+        Ty::Number => quote!(Number),
+        Ty::Id => quote!(Id),
+        Ty::Any => quote!(Value),
+        Ty::Object(_) => quote!(Object),
+        Ty::Ref(name) => type_name(name).into_token_stream(),
+        Ty::Const(value) => {
+            let tag = tag_name(value);
+            quote!(tag::#tag)
+        }
+        Ty::List(item) => {
+            let item = rust_type(item);
+            quote!(Vec<#item>)
+        }
+        Ty::Map(item) => {
+            let item = rust_type(item);
+            quote!(BTreeMap<String, #item>)
+        }
+    }
+}

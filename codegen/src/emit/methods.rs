@@ -1,0 +1,273 @@
+//! Method markers, and the version list with each revision's method table.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+use super::{
+    Plan, doc,
+    names::{field_name, method_name, module_name, type_name, version_name},
+    wire::literal,
+};
+use crate::shapes::{Def, Method, Shapes, Ty};
+
+/// The markers of a dated module or an extension, which use their types as they are.
+pub fn plain(shapes: &Shapes, is_own: impl Fn(&Method) -> bool) -> TokenStream {
+    let own = shapes.methods.iter().filter(|(_, method)| is_own(method));
+    own.map(|(name, method)| marker(name, method, "", quote!(), quote!())).collect()
+}
+
+fn marker(
+    name: &str,
+    method: &Method,
+    note: &str,
+    params: TokenStream,
+    results: TokenStream,
+) -> TokenStream {
+    let (ident, params_type) = (method_name(method), type_name(&method.params));
+    let direction = format_ident!("{}", format!("{:?}", method.direction));
+    let (kind, role) = match method.result.as_deref().map(type_name) {
+        Some(result) => {
+            ("request", quote!(impl Request for #ident { type Result = types::#result; #results }))
+        }
+        None => ("notification", quote!(impl Notification for #ident {})),
+    };
+    let docs = doc(&format!("The `{name}` {kind}.{note}"));
+    quote! {
+        #docs
+        #[derive(Clone, Copy, Debug)]
+        pub struct #ident;
+        impl Method for #ident {
+            const NAME: &'static str = #name;
+            const DIRECTION: Direction = Direction::#direction;
+            type Params = types::#params_type;
+            #params
+        }
+        #role
+    }
+}
+
+/// The markers that take model types and go through the module of the revision in use.
+pub fn through_revisions(plan: &Plan) -> TokenStream {
+    let one = |(name, method): (&String, &Method)| {
+        let present = (0..plan.schemas.revisions.len())
+            .filter(|index| plan.schemas.revisions[*index].shapes.methods.contains_key(name));
+        let present: Vec<_> = present.collect();
+        let params = dispatch(plan, name, &present, |method| Some(&method.params));
+        let results = dispatch(plan, name, &present, |method| method.result.as_ref());
+        let note = format!(" In {}.", plan.dates(present.iter().copied()));
+        marker(
+            name,
+            method,
+            &note,
+            params_codec(plan, method, &params),
+            result_codec(plan, method, &results),
+        )
+    };
+    plan.model.shapes.methods.iter().map(one).collect()
+}
+
+/// One match arm: the versions that share a dated type.
+struct Arm<'a> {
+    versions: TokenStream,
+    ty: TokenStream,
+    shapes: &'a Shapes,
+    name: &'a str,
+}
+
+fn dispatch<'a>(
+    plan: &'a Plan,
+    method: &str,
+    present: &[usize],
+    pick: fn(&Method) -> Option<&String>,
+) -> Vec<Arm<'a>> {
+    let revisions = &plan.schemas.revisions;
+    let typed = present.iter().filter_map(|&index| {
+        let name = pick(&revisions[index].shapes.methods[method])?;
+        Some((index, (plan.origin(index, name), name)))
+    });
+    let typed: Vec<_> = typed.collect();
+    let arm = |group: &[(usize, (usize, &'a String))]| {
+        let (origin, name) = group[0].1;
+        let versions = group.iter().map(|(index, _)| version_name(&revisions[*index].date));
+        let (module, ident) = (module_name(&revisions[origin].date), type_name(name));
+        let shapes = &revisions[origin].shapes;
+        Arm { versions: quote!(#(#versions)|*), ty: quote!(#module::#ident), shapes, name }
+    };
+    typed.chunk_by(|a, b| a.1 == b.1).map(arm).collect()
+}
+
+fn params_codec(plan: &Plan, method: &Method, arms: &[Arm]) -> TokenStream {
+    let (versions, types): (Vec<_>, Vec<_>) =
+        arms.iter().map(|arm| (&arm.versions, &arm.ty)).unzip();
+    let merge = move_meta(plan, &method.params, quote!(params));
+    quote! {
+        fn is_in(version: ProtocolVersion) -> bool {
+            match version { #(#versions)|* => true, _ => false }
+        }
+        #[inline]
+        fn decode_params(version: ProtocolVersion, json: Value) -> Result<Self::Params, DecodeError> {
+            match version {
+                #(#versions => codec::decode::<#types, _>(json),)*
+                _ => Err(DecodeError::no_method(Self::NAME, version)),
+            }
+        }
+        #[inline]
+        fn encode_params(version: ProtocolVersion, mut params: Self::Params, mut meta: Object) -> Result<Value, ProjectionError> {
+            #merge
+            match version {
+                #(#versions => codec::to_params(&codec::project::<#types, _>(version, params)?, meta),)*
+                _ => Err(ProjectionError::no_such(Self::NAME).in_revision(version)),
+            }
+        }
+    }
+}
+
+/// `_meta` goes in before projection, which checks it.
+fn move_meta(plan: &Plan, ty: &str, value: TokenStream) -> Option<TokenStream> {
+    let has_meta = plan.model.shapes.fields(ty)?.contains_key("_meta");
+    has_meta.then(|| quote!(codec::move_meta(&mut meta, &mut #value.meta);))
+}
+
+fn result_codec(plan: &Plan, method: &Method, arms: &[Arm]) -> TokenStream {
+    let merge = method.result.as_ref().and_then(|result| move_meta(plan, result, quote!(result)));
+    let (versions, types): (Vec<_>, Vec<_>) =
+        arms.iter().map(|arm| (&arm.versions, &arm.ty)).unzip();
+    let encoders = arms.iter().map(|Arm { ty, shapes, name, .. }| {
+        let fields = shapes.fields(name).into_iter().flatten();
+        let supplies = fields.filter_map(|(wire, field)| {
+            let (ident, value) = (field_name(wire), literal(field.supplied.as_ref()?));
+            let is_enum =
+                matches!(&field.ty, Ty::Ref(name) if matches!(shapes.types[name], Def::Enum(_)));
+            let value = match is_enum {
+                true => quote!(Wire::from_json(#value.into()).ok()),
+                false => quote!(Some(#value.into())),
+            };
+            Some(quote!(result.#ident = result.#ident.or_else(|| #value);))
+        });
+        quote!({
+            let mut result = codec::project::<#ty, _>(version, result)?;
+            #(#supplies)*
+            Json::new(&result)
+        })
+    });
+    quote! {
+        #[inline]
+        fn decode_result(version: ProtocolVersion, json: Value, reading: Reading) -> Result<Self::Result, DecodeError> {
+            match version {
+                #(#versions => codec::read::<#types, _>(json, reading),)*
+                _ => Err(DecodeError::no_method(Self::NAME, version)),
+            }
+        }
+        #[inline]
+        fn encode_result(version: ProtocolVersion, mut result: Self::Result, mut meta: Object) -> Result<Json, ProjectionError> {
+            #merge
+            match version {
+                #(#versions => #encoders)*
+                _ => Err(ProjectionError::no_such(Self::NAME).in_revision(version)),
+            }
+        }
+    }
+}
+
+/// Types that the runtime sends outside any method's params or result.
+const SENT_ALONE: &[&str] = &["RequestMetaObject", "InputRequiredResult", "CreateTaskResult"];
+
+/// `encode`, which encodes each of [`SENT_ALONE`] through the module of the revision in use.
+pub fn sent_alone(plan: &Plan) -> TokenStream {
+    let one = |name: &&str| {
+        let ident = type_name(name);
+        let having = plan
+            .schemas
+            .revisions
+            .iter()
+            .filter(|revision| revision.shapes.types.contains_key(*name));
+        let (versions, modules): (Vec<_>, Vec<_>) =
+            having.map(|r| (version_name(&r.date), module_name(&r.date))).unzip();
+        quote! {
+            impl types::#ident {
+                /// Encodes it for a peer of this revision.
+                #[inline]
+                pub fn encode(self, version: ProtocolVersion) -> Result<Json, ProjectionError> {
+                    match version {
+                        #(#versions => Json::new(&codec::project::<#modules::#ident, _>(version, self)?),)*
+                        _ => Err(ProjectionError::no_such(#name).in_revision(version)),
+                    }
+                }
+            }
+        }
+    };
+    SENT_ALONE.iter().filter(|name| plan.model.shapes.types.contains_key(**name)).map(one).collect()
+}
+
+/// A revision's methods as data.
+pub fn table(shapes: &Shapes) -> TokenStream {
+    let rows = shapes.methods.iter().map(|(name, method)| {
+        let direction = format_ident!("{}", format!("{:?}", method.direction));
+        let params = type_name(&method.params);
+        let result = match method.result.as_deref().map(type_name) {
+            Some(result) => quote!(Some(types::#result::shape)),
+            None => quote!(None),
+        };
+        quote!(MethodInfo::new(#name, Direction::#direction, types::#params::shape, #result))
+    });
+    quote!(pub(crate) static ALL: &[MethodInfo] = &[#(#rows),*];)
+}
+
+pub fn version(plan: &Plan) -> TokenStream {
+    let dates: Vec<_> = plan.schemas.revisions.iter().map(|revision| &revision.date).collect();
+    let variants: Vec<_> = dates.iter().map(|date| version_name(date)).collect();
+    let modules = dates.iter().map(|date| module_name(date));
+    let docs = dates.iter().map(|date| doc(&format!("The revision of {date}.")));
+    let latest = variants.last();
+    quote! {
+        use crate::MethodInfo;
+
+        /// A dated revision of the protocol. Versions order by date.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum ProtocolVersion { #(#docs #variants,)* }
+
+        impl ProtocolVersion {
+            /// Every revision, oldest first.
+            pub const ALL: &[Self] = &[#(Self::#variants),*];
+            /// The newest revision.
+            pub const LATEST: Self = Self::#latest;
+            /// The date, as it is written on the wire.
+            pub const fn as_str(self) -> &'static str {
+                match self { #(Self::#variants => #dates,)* }
+            }
+            /// The methods that this revision defines, by name.
+            pub fn methods(self) -> &'static [MethodInfo] {
+                match self { #(Self::#variants => super::#modules::methods::ALL,)* }
+            }
+        }
+    }
+}
+
+/// The lists through which tests reach every type and method.
+pub fn visitors(plan: &Plan) -> TokenStream {
+    let types = plan.schemas.revisions.iter().flat_map(|revision| {
+        let (version, module) = (version_name(&revision.date), module_name(&revision.date));
+        revision.shapes.types.iter().map(move |(name, def)| {
+            let ident = type_name(name);
+            match def {
+                Def::Alias(_) => quote!(visitor.alias::<#module::#ident>(#version, #name);),
+                _ => quote!(visitor.named::<#module::#ident, model::#ident>(#version, #name);),
+            }
+        })
+    });
+    let methods = plan.model.shapes.methods.values().map(|method| {
+        let kind = if method.result.is_some() { quote!(request) } else { quote!(notification) };
+        let ident = method_name(method);
+        quote!(visitor.#kind::<methods::#ident>();)
+    });
+    quote! {
+        use mcp_strata_types::{ProtocolVersion::*, *};
+        use crate::{MethodVisitor, TypeVisitor};
+
+        /// Visits every definition of every revision.
+        pub fn each_type(visitor: &mut impl TypeVisitor) { #(#types)* }
+        /// Visits every method of the model.
+        pub fn each_method(visitor: &mut impl MethodVisitor) { #(#methods)* }
+    }
+}

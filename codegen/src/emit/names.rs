@@ -1,0 +1,107 @@
+//! Rust names for schema names. Each depends only on its own input, so it holds across revisions.
+
+use heck::{ToSnakeCase, ToUpperCamelCase};
+use proc_macro2::Ident;
+use quote::format_ident;
+use serde_json::Value;
+
+use crate::shapes::{Method, Ty};
+
+pub fn type_name(name: &str) -> Ident {
+    // `Result` and `Error` would shadow the standard ones under a glob import.
+    let name = match name {
+        "Result" => "BaseResult".into(),
+        "Error" => "ErrorObject".into(),
+        _ => name.to_upper_camel_case().replace("Jsonrpc", "JsonRpc"),
+    };
+    format_ident!("{name}")
+}
+
+pub fn field_name(wire: &str) -> Ident {
+    let name = plain(wire.rsplit('/').next().unwrap_or(wire)).to_snake_case();
+    match name.as_str() {
+        "type" => format_ident!("kind"),
+        "ref" => format_ident!("reference"),
+        "enum" => format_ident!("values"),
+        "const" => format_ident!("value"),
+        "extra" | "gen" => format_ident!("{name}_field"),
+        _ => syn::parse_str(&name).unwrap_or_else(|_| format_ident!("field_{name}")),
+    }
+}
+
+pub fn value_name(value: &str) -> Ident {
+    let name = plain(value).to_upper_camel_case();
+    syn::parse_str(&name).unwrap_or_else(|_| format_ident!("V{name}"))
+}
+
+/// The unit type for a constant.
+pub fn tag_name(value: &Value) -> Ident {
+    match value.as_str() {
+        Some(text) => value_name(text),
+        None => format_ident!("Code{}", value.to_string().replace('-', "Minus")),
+    }
+}
+
+fn plain(text: &str) -> String {
+    text.replace(|c: char| !c.is_ascii_alphanumeric(), " ")
+}
+
+pub fn module_name(date: &str) -> Ident {
+    format_ident!("v{}", date.replace('-', "_"))
+}
+
+pub fn version_name(date: &str) -> Ident {
+    format_ident!("V{}", date.replace('-', "_"))
+}
+
+/// `CallTool` for `CallToolRequest`.
+pub fn method_name(method: &Method) -> Ident {
+    let message = &method.message;
+    let stem = message.strip_suffix("Request").or(message.strip_suffix("Notification"));
+    type_name(stem.filter(|stem| !stem.is_empty()).unwrap_or(message))
+}
+
+/// An arm's name without the words that its union already says.
+pub fn arm_name(union: &str, arms: &[Ty], arm: &Ty) -> Ident {
+    let lists = arms.iter().filter(|arm| matches!(arm, Ty::List(_))).count();
+    let name = match arm {
+        Ty::List(_) if lists == 1 => return format_ident!("List"),
+        Ty::List(item) => return format_ident!("{}s", arm_name(union, &[], item)),
+        Ty::Map(_) => return format_ident!("Map"),
+        Ty::Const(value) => return tag_name(value),
+        Ty::Ref(name) => type_name(name).to_string().to_snake_case(),
+        scalar => return value_name(&scalar.to_string()),
+    };
+    let union = type_name(union).to_string().to_snake_case();
+    let union: Vec<_> = union.split('_').collect();
+    let mut words: Vec<_> = name.split('_').collect();
+    let suffix = words.iter().rev().zip(union.iter().rev()).take_while(|(a, b)| a == b).count();
+    let is_filler = matches!(words.last(), Some(&("content" | "schema" | "result")));
+    words.truncate((words.len() - suffix.max(is_filler.into())).max(1));
+    let prefix = words.iter().zip(&union).take_while(|(a, b)| a == b).count();
+    value_name(&words[if prefix < words.len() { prefix } else { 0 }..].join(" "))
+}
+
+/// The file that a type goes in.
+pub fn topic(name: &str) -> &'static str {
+    const TOPICS: &[(&str, &[&str])] = &[
+        ("errors", &["Error"]),
+        ("jsonrpc", &["JSONRPC"]),
+        ("lifecycle", &["Capabilities", "Initialize", "Discover", "Implementation", "Ping"]),
+        ("tasks", &["Task"]),
+        (
+            "sampling",
+            &["Sampling", "CreateMessage", "Model", "ToolUse", "ToolResultContent", "ToolChoice"],
+        ),
+        ("elicitation", &["Elicit", "Schema", "EnumOption"]),
+        ("input", &["Input", "Root"]),
+        ("subscriptions", &["Subscri", "Unsubscribe", "Changed", "Updated"]),
+        ("tools", &["Tool"]),
+        ("prompts", &["Prompt", "Complet"]),
+        ("content", &["Content", "Annotat", "Icon", "ResourceLink", "Embedded"]),
+        ("resources", &["Resource"]),
+        ("utilities", &["Log", "Level", "Progress", "Cancel"]),
+    ];
+    let found = TOPICS.iter().find(|(_, words)| words.iter().any(|word| name.contains(word)));
+    found.map_or("common", |(topic, _)| topic)
+}

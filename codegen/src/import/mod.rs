@@ -1,0 +1,220 @@
+//! Reads the definitions of a corrected official schema into [`Shapes`].
+
+mod methods;
+mod node;
+mod tidy;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, bail};
+use heck::ToUpperCamelCase;
+use serde_json::Value;
+
+use self::node::{Kind, Node};
+use crate::{
+    errata::SUPPLIED,
+    shapes::{Def, FORMAT, Field, Fields, Presence, Shapes, Ty},
+    tables::Names,
+};
+
+/// The key under which a schema keeps its definitions.
+pub fn definitions_key(schema: &Value) -> Result<&'static str> {
+    ["$defs", "definitions"]
+        .into_iter()
+        .find(|key| schema.get(key).is_some_and(Value::is_object))
+        .context("this is not an MCP schema: it has neither `$defs` nor `definitions`")
+}
+
+pub fn import(schema: &Value, names: &Names) -> Result<Shapes> {
+    let root = Node::root(schema, definitions_key(schema)?);
+    let mut importer =
+        Importer { root: root.clone(), names, types: BTreeMap::new(), open: BTreeSet::new() };
+    for (name, _) in root.members() {
+        importer.reference(&name, &root)?;
+    }
+    let mut types = importer.types;
+    tidy::tidy(&mut types, names);
+    let methods = methods::find(&mut types)?;
+    Ok(Shapes { format: FORMAT, methods, types })
+}
+
+struct Importer<'a> {
+    root: Node<'a>,
+    names: &'a Names,
+    types: BTreeMap<String, Def>,
+    /// The definitions being read, to end recursion.
+    open: BTreeSet<String>,
+}
+
+/// Where an inline type stands, which decides its name.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    owner: &'a str,
+    field: &'a str,
+}
+
+impl Place<'_> {
+    fn default_name(self) -> String {
+        let field = self.field.rsplit('/').next().unwrap_or_default().to_upper_camel_case();
+        let suffix = if self.owner.ends_with(&field) { "Body" } else { &field };
+        format!("{}{suffix}", self.owner)
+    }
+}
+
+impl<'a> Importer<'a> {
+    /// Reads a definition once, and returns the type by which others refer to it.
+    fn reference(&mut self, name: &str, from: &Node<'a>) -> Result<Ty> {
+        let Some(node) = self.root.child(name) else {
+            bail!("{}: there is no definition `{name}`", from.pointer);
+        };
+        if !name.starts_with(|c: char| c.is_ascii_alphabetic())
+            || !name.chars().all(|c| c.is_ascii_alphanumeric())
+        {
+            bail!("{}: a definition's name must be letters and digits", node.pointer);
+        }
+        if !self.types.contains_key(name) {
+            if self.open.insert(name.into()) {
+                let def = match self.names.ours.get(name) {
+                    Some(ty) => Def::Alias(ty.clone()),
+                    None => self.definition(name, &node)?,
+                };
+                self.types.insert(name.into(), def);
+            } else if !matches!(node.kind()?, Kind::Struct | Kind::Union | Kind::AllOf) {
+                bail!("{}: an alias cannot contain itself", node.pointer);
+            }
+        }
+        Ok(match self.types.get(name) {
+            Some(Def::Alias(ty)) => ty.clone(),
+            _ => Ty::Ref(name.into()),
+        })
+    }
+
+    fn definition(&mut self, name: &str, node: &Node<'a>) -> Result<Def> {
+        let item = Place { owner: name, field: "Item" };
+        Ok(match node.kind()? {
+            Kind::Plain(ty) => Def::Alias(ty),
+            Kind::Ref(target) => Def::Alias(self.reference(target, node)?),
+            Kind::List(items) => Def::Alias(Ty::List(self.ty(&items, item)?.into())),
+            Kind::Map(values) => Def::Alias(self.map(&values, item)?),
+            Kind::Enum(values) => Def::Enum(values),
+            Kind::Scalars(arms) => Def::Union(arms),
+            Kind::Struct => Def::Struct(self.fields(name, std::slice::from_ref(node))?),
+            Kind::Union => {
+                self.union(name, node.arms().into_iter().map(|arm| vec![arm]).collect())?
+            }
+            Kind::AllOf => match &node.alternatives(&self.root)?[..] {
+                [parts] => Def::Struct(self.fields(name, parts)?),
+                several => self.union(name, several.to_vec())?,
+            },
+        })
+    }
+
+    fn ty(&mut self, node: &Node<'a>, place: Place<'_>) -> Result<Ty> {
+        if self.names.is_opaque(place.owner, place.field) {
+            let node = node.resolve(&self.root)?;
+            if matches!(node.kind()?, Kind::Struct) {
+                return Ok(Ty::Object(self.fields(&place.default_name(), &[node])?));
+            }
+        }
+        match node.kind()? {
+            Kind::Plain(ty) => Ok(ty),
+            Kind::Ref(target) => self.reference(target, node),
+            Kind::List(items) => Ok(Ty::List(self.ty(&items, place)?.into())),
+            Kind::Map(values) => self.map(&values, place),
+            _ => self.hoist(place, node, |this, name| this.definition(name, node)),
+        }
+    }
+
+    fn map(&mut self, values: &Node<'a>, place: Place<'_>) -> Result<Ty> {
+        Ok(match self.ty(values, place)? {
+            Ty::Any => Ty::free_object(),
+            values => Ty::Map(values.into()),
+        })
+    }
+
+    /// Names an inline type: as the table says if that name is free or means the same, else
+    /// Parent+Field.
+    fn hoist(
+        &mut self,
+        place: Place<'_>,
+        node: &Node<'a>,
+        read: impl Fn(&mut Self, &str) -> Result<Def>,
+    ) -> Result<Ty> {
+        let preferred = self.names.hoisted(place.owner, place.field).cloned();
+        for name in preferred.into_iter().chain([place.default_name()]) {
+            if self.root.child(&name).is_some() {
+                self.reference(&name, node)?;
+            }
+            let def = read(self, &name)?;
+            if !self.open.contains(&name) || self.types.contains_key(&name) {
+                if *self.types.entry(name.clone()).or_insert_with(|| def.clone()) == def {
+                    return Ok(Ty::Ref(name));
+                }
+            }
+        }
+        let Place { owner, field } = place;
+        bail!(
+            "{}: the name {} is taken; name `{owner}.{field}` under `hoisted` in schema/names.json",
+            node.pointer,
+            place.default_name()
+        )
+    }
+
+    /// The fields of the object that satisfies all `parts`. A later part refines an earlier one.
+    fn fields(&mut self, owner: &str, parts: &[Node<'a>]) -> Result<Fields> {
+        let properties = parts.iter().filter_map(|part| part.child("properties"));
+        let members: BTreeMap<_, _> = properties.flat_map(|node| node.members()).collect();
+        let mut fields = Fields::new();
+        for (name, node) in members {
+            let required = parts.iter().any(|part| part.requires(&name));
+            let field = self.field(&node, Place { owner, field: &name }, required)?;
+            fields.insert(name, field);
+        }
+        Ok(fields)
+    }
+
+    fn field(&mut self, node: &Node<'a>, place: Place<'_>, required: bool) -> Result<Field> {
+        let not_null = node.without_null();
+        let presence = match (required, &not_null) {
+            (true, None) => Presence::Required,
+            (true, Some(_)) => Presence::Nullable,
+            (false, _) => Presence::Optional,
+        };
+        let node = not_null.as_ref().unwrap_or(node);
+        let mut ty = self.ty(node, place)?;
+        // Capabilities gain members from revision to revision, so even an empty one is a struct.
+        if place.owner.contains("Capabilities") && ty == Ty::free_object() {
+            ty = self.hoist(place, node, |_, _| Ok(Def::Struct(Fields::new())))?;
+        }
+        let bound = |keys: [&str; 2]| keys.iter().find_map(|k| node.get(k)?.as_number().cloned());
+        Ok(Field {
+            supplied: node.get(SUPPLIED).cloned(),
+            min: bound(["minimum", "minItems"]),
+            max: bound(["maximum", "maxItems"]),
+            ..Field::new(ty, presence)
+        })
+    }
+
+    /// A union whose every arm is the intersection of some parts.
+    fn union(&mut self, owner: &str, arms: Vec<Vec<Node<'a>>>) -> Result<Def> {
+        let mut types = Vec::new();
+        for (index, parts) in arms.iter().enumerate() {
+            let tag = parts.iter().find_map(|part| part.tag().filter(|_| part.is_arm));
+            let label = tag.map_or_else(|| format!("Arm{index}"), str::to_owned);
+            let place = Place { owner, field: &label };
+            match &parts[..] {
+                [arm] => match (arm.kind()?, arm.twin(&self.root)) {
+                    (Kind::Scalars(scalars), _) => types.extend(scalars),
+                    (Kind::Struct | Kind::List(_), Some(twin)) => {
+                        types.push(self.reference(&twin, arm)?);
+                    }
+                    _ => types.push(self.ty(arm, place)?),
+                },
+                _ => types.push(self.hoist(place, &parts[0], |this, name| {
+                    this.fields(name, parts).map(Def::Struct)
+                })?),
+            }
+        }
+        Ok(Def::Union(types))
+    }
+}

@@ -1,0 +1,226 @@
+//! The facts of one revision, in the format of `schema/<date>/shapes.json`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Number, Value};
+
+/// The version of the `shapes.json` format.
+pub const FORMAT: u32 = 1;
+
+/// The members of an object, by wire name.
+pub type Fields = BTreeMap<String, Field>;
+
+/// Every definition and method of a schema.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Shapes {
+    pub format: u32,
+    pub methods: BTreeMap<String, Method>,
+    pub types: BTreeMap<String, Def>,
+}
+
+/// A named type.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Def {
+    Struct(Fields),
+    Enum(Vec<String>),
+    Union(Vec<Ty>),
+    Alias(Ty),
+}
+
+/// The type of a field or a union arm. `Ref` never names an alias.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ty {
+    String,
+    Boolean,
+    Integer,
+    Number,
+    /// A string or an integer.
+    Id,
+    Any,
+    Const(Value),
+    Ref(String),
+    List(Box<Ty>),
+    Map(Box<Ty>),
+    /// An object that is kept as JSON. Its known members are checked, never filtered.
+    Object(Fields),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Field {
+    #[serde(rename = "is")]
+    pub presence: Presence,
+    #[serde(rename = "type")]
+    pub ty: Ty,
+    /// What the encoder sends when the field is unset.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub supplied: Option<Value>,
+    /// The least value of a number, or length of a list.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min: Option<Number>,
+    /// The greatest value of a number, or length of a list.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max: Option<Number>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Presence {
+    Required,
+    Optional,
+    /// Always written, as `null` when unset.
+    Nullable,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Method {
+    /// The definition of the whole message, such as `CallToolRequest`.
+    pub message: String,
+    pub direction: Direction,
+    pub params: String,
+    /// Absent for a notification.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Direction {
+    ClientToServer,
+    ServerToClient,
+    Both,
+}
+
+impl Field {
+    pub fn new(ty: Ty, presence: Presence) -> Self {
+        Self { presence, ty, supplied: None, min: None, max: None }
+    }
+
+    /// Whether the Rust field is an `Option`.
+    pub fn is_option(&self) -> bool {
+        self.presence != Presence::Required
+    }
+
+    /// Whether the field always holds one value, so that users never see it.
+    pub fn is_fixed(&self) -> bool {
+        matches!(self.ty, Ty::Const(_)) && !self.is_option()
+    }
+
+    pub fn is_bounded(&self) -> bool {
+        self.min.is_some() || self.max.is_some()
+    }
+}
+
+impl Ty {
+    pub fn free_object() -> Self {
+        Self::Object(Fields::new())
+    }
+
+    /// Calls `visit` on this type and every type inside it.
+    pub fn walk(&mut self, visit: &mut dyn FnMut(&mut Ty)) {
+        visit(self);
+        match self {
+            Self::List(item) | Self::Map(item) => item.walk(visit),
+            Self::Object(fields) => fields.values_mut().for_each(|field| field.ty.walk(visit)),
+            _ => {}
+        }
+    }
+}
+
+impl Def {
+    /// Calls `visit` on every type that this definition mentions.
+    pub fn walk(&mut self, visit: &mut dyn FnMut(&mut Ty)) {
+        match self {
+            Self::Struct(fields) => fields.values_mut().for_each(|field| field.ty.walk(visit)),
+            Self::Union(arms) => arms.iter_mut().for_each(|arm| arm.walk(visit)),
+            Self::Alias(ty) => ty.walk(visit),
+            Self::Enum(_) => {}
+        }
+    }
+
+    pub fn references(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        self.clone().walk(&mut |ty| {
+            if let Ty::Ref(name) = ty {
+                names.insert(name.clone());
+            }
+        });
+        names
+    }
+
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Struct(_) => "an object",
+            Self::Enum(_) => "an enum",
+            Self::Union(_) => "a union",
+            Self::Alias(_) => "an alias",
+        }
+    }
+}
+
+impl std::fmt::Display for Ty {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::String => f.write_str("string"),
+            Self::Boolean => f.write_str("boolean"),
+            Self::Integer => f.write_str("integer"),
+            Self::Number => f.write_str("number"),
+            Self::Id => f.write_str("id"),
+            Self::Any => f.write_str("any"),
+            Self::Object(_) => f.write_str("object"),
+            Self::Const(value) => write!(f, "{value}"),
+            Self::Ref(name) => f.write_str(name),
+            Self::List(item) => write!(f, "[{item}]"),
+            Self::Map(item) => write!(f, "{{{item}}}"),
+        }
+    }
+}
+
+impl Shapes {
+    pub fn fields(&self, name: &str) -> Option<&Fields> {
+        match self.types.get(name)? {
+            Def::Struct(fields) => Some(fields),
+            _ => None,
+        }
+    }
+
+    /// The definitions that `earlier` has too, unchanged with all that they contain.
+    pub fn unchanged_since(&self, earlier: &Shapes) -> BTreeSet<String> {
+        let same = self.types.iter().filter(|(name, def)| earlier.types.get(*name) == Some(def));
+        let mut names: BTreeSet<String> = same.map(|(name, _)| name.clone()).collect();
+        loop {
+            let before = names.clone();
+            names.retain(|name| self.types[name].references().is_subset(&before));
+            if names.len() == before.len() {
+                return names;
+            }
+        }
+    }
+
+    /// The file's text, with one line for each method, field or arm.
+    pub fn to_text(&self) -> anyhow::Result<String> {
+        let mut value = serde_json::to_value(self)?;
+        value.sort_all_objects();
+        let (methods, types) = (expand(&value["methods"], 1, 1), expand(&value["types"], 3, 1));
+        Ok(format!(
+            "{{\n \"format\": {FORMAT},\n \"methods\": {methods},\n \"types\": {types}\n}}\n"
+        ))
+    }
+}
+
+/// Prints the outer `levels` of objects one member a line.
+fn expand(value: &Value, levels: usize, indent: usize) -> String {
+    let Some(members) = value.as_object().filter(|members| levels > 0 && !members.is_empty())
+    else {
+        return value.to_string();
+    };
+    let pad = " ".repeat(indent);
+    let line = |(key, value): (&String, &Value)| {
+        format!("{pad} {}: {}", Value::from(&**key), expand(value, levels - 1, indent + 1))
+    };
+    format!("{{\n{}\n{pad}}}", members.iter().map(line).collect::<Vec<_>>().join(",\n"))
+}

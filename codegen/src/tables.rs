@@ -1,0 +1,89 @@
+//! The decisions that hold for every revision: `schema/names.json`, `rules.json` and
+//! `summaries.json`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Deserialize;
+
+use crate::shapes::Ty;
+
+/// How the importer names and treats things. A place is `Type.field` or `*.field`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Names {
+    /// The name for an inline type at a place, instead of Parent+Field.
+    pub hoisted: BTreeMap<String, String>,
+    /// Definitions that a later revision renamed, with the later name.
+    pub renamed: BTreeMap<String, String>,
+    /// Objects that a later revision turned into a union, with the arm that they became.
+    pub grown: BTreeMap<String, String>,
+    /// Places whose objects stay JSON.
+    pub opaque: BTreeSet<String>,
+    /// Definitions that a type of ours stands for.
+    pub ours: BTreeMap<String, Ty>,
+}
+
+/// The places that `owner.field` answers to, the most specific first.
+fn places(owner: &str, field: &str) -> [String; 3] {
+    [format!("{owner}.{field}"), format!("*.{field}"), format!("{owner}.*")]
+}
+
+impl Names {
+    pub fn hoisted(&self, owner: &str, field: &str) -> Option<&String> {
+        places(owner, field).iter().find_map(|place| self.hoisted.get(place))
+    }
+
+    pub fn is_opaque(&self, owner: &str, field: &str) -> bool {
+        places(owner, field).iter().any(|place| self.opaque.contains(place))
+    }
+}
+
+/// A way in which a revision holds less than the model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Gap {
+    /// It lacks a union arm or an enum value.
+    MissingArm,
+    /// It lacks a field. Without a rule the field is left out.
+    MissingField,
+    /// It allows fewer values in a field.
+    Narrower,
+    /// It requires a field that is optional in the model.
+    Required,
+    /// It constrains a member of an opaque object. Without a rule a misfit is refused.
+    Checked,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rules {
+    /// Fields that began as required and are optional in the model.
+    pub loosened: BTreeSet<String>,
+    /// For each gap and place, `refuse` or a function in `crates/types/src/rules`.
+    pub gaps: BTreeMap<Gap, BTreeMap<String, String>>,
+}
+
+/// The rule that answers a gap with a typed error.
+pub const REFUSE: &str = "refuse";
+
+impl Rules {
+    pub fn find(&self, gap: Gap, owner: &str, part: &str) -> Option<&str> {
+        let rules = self.gaps.get(&gap)?;
+        places(owner, part).iter().find_map(|place| rules.get(place)).map(String::as_str)
+    }
+}
+
+impl Gap {
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::MissingArm => "missing_arm",
+            Self::MissingField => "missing_field",
+            Self::Narrower => "narrower",
+            Self::Required => "required",
+            Self::Checked => "checked",
+        }
+    }
+}
+
+/// One line in our own words for each main type.
+pub type Summaries = BTreeMap<String, String>;

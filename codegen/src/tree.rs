@@ -1,0 +1,149 @@
+//! The `schema/` folder, and the files that the generator owns.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::de::DeserializeOwned;
+
+use crate::{
+    shapes::{FORMAT, Shapes},
+    tables::{Names, Rules, Summaries},
+};
+
+/// The folder in which every file is generated.
+pub const GENERATED: &str = "crates/types/src/generated";
+
+/// File contents by path, relative to the workspace.
+pub type Files = BTreeMap<PathBuf, String>;
+
+pub struct Revision {
+    pub date: String,
+    pub shapes: Shapes,
+}
+
+/// Everything that generation reads.
+pub struct Schemas {
+    /// Oldest first.
+    pub revisions: Vec<Revision>,
+    pub extensions: Vec<Extension>,
+    pub names: Names,
+    pub rules: Rules,
+    pub summaries: Summaries,
+}
+
+pub struct Extension {
+    pub name: String,
+    /// The date of the revision whose types it repeats.
+    pub base: String,
+    pub shapes: Shapes,
+}
+
+impl Schemas {
+    pub fn load(root: &Path) -> Result<Self> {
+        let schema = root.join("schema");
+        let mut revisions = Vec::new();
+        for date in folders(&schema)?.into_iter().filter(|name| name != "extensions") {
+            revisions.push(Revision { shapes: read_shapes(&schema.join(&date))?, date });
+        }
+        let mut extensions = Vec::new();
+        for name in folders(&schema.join("extensions"))? {
+            let folder = schema.join("extensions").join(&name);
+            let pin: crate::source::Pin = read_json(&folder.join("source.json"))?;
+            let base = pin.extends.with_context(|| format!("extension {name} has no `extends`"))?;
+            extensions.push(Extension { name, base, shapes: read_shapes(&folder)? });
+        }
+        Ok(Self {
+            revisions,
+            extensions,
+            names: read_json(&schema.join("names.json"))?,
+            rules: read_json(&schema.join("rules.json"))?,
+            summaries: read_json(&schema.join("summaries.json"))?,
+        })
+    }
+
+    pub fn position(&self, date: &str) -> Result<usize> {
+        self.revisions.iter().position(|revision| revision.date == date).with_context(|| {
+            let known: Vec<_> = self.revisions.iter().map(|r| r.date.as_str()).collect();
+            format!("there is no revision {date}; there are {}", known.join(", "))
+        })
+    }
+}
+
+fn read_shapes(folder: &Path) -> Result<Shapes> {
+    let shapes: Shapes = read_json(&folder.join("shapes.json"))?;
+    ensure!(shapes.format == FORMAT, "{}: unknown format {}", folder.display(), shapes.format);
+    Ok(shapes)
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let text = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    serde_json::from_slice(&text).with_context(|| format!("{} is not valid", path.display()))
+}
+
+fn folders(parent: &Path) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for entry in
+        fs::read_dir(parent).with_context(|| format!("cannot list {}", parent.display()))?
+    {
+        let entry = entry?;
+        if entry.path().is_dir() {
+            names.push(entry.file_name().to_string_lossy().into_owned());
+        }
+    }
+    names.sort();
+    Ok(names)
+}
+
+fn files_under(root: &Path, folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(root.join(folder)).into_iter().flatten().flatten();
+    let paths = entries.map(|entry| folder.join(entry.file_name()));
+    paths
+        .flat_map(|p| if root.join(&p).is_dir() { files_under(root, &p) } else { vec![p] })
+        .collect()
+}
+
+/// What must change on disk: new content for a path, or `None` to delete it.
+pub struct Changes(BTreeMap<PathBuf, Option<String>>);
+
+impl Changes {
+    /// The changes that bring the tree to `files`, and remove generated files not among them.
+    pub fn toward(root: &Path, files: Files) -> Self {
+        let stale = files_under(root, Path::new(GENERATED)).into_iter().map(|path| (path, None));
+        let mut changes: BTreeMap<_, _> = stale.collect();
+        changes.extend(files.into_iter().map(|(path, text)| (path, Some(text))));
+        changes.retain(|path, text| read(root, path) != *text);
+        Self(changes)
+    }
+
+    pub fn ensure_none(&self) -> Result<()> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        let paths: Vec<_> = self.0.keys().map(|path| path.display().to_string()).collect();
+        bail!("generated files are out of date; run `cargo codegen`:\n  {}", paths.join("\n  "))
+    }
+
+    /// Makes the changes, and returns those that undo them.
+    pub fn apply(self, root: &Path) -> Result<Self> {
+        let undo = Self(self.0.keys().map(|path| (path.clone(), read(root, path))).collect());
+        for (path, text) in self.0 {
+            let path = root.join(path);
+            let folder = path.parent().unwrap_or(root);
+            match text {
+                Some(text) => fs::create_dir_all(folder).and_then(|()| fs::write(&path, text)),
+                // The folder goes only if that was its last file.
+                None => fs::remove_file(&path).map(|()| drop(fs::remove_dir(folder))),
+            }
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(undo)
+    }
+}
+
+fn read(root: &Path, path: &Path) -> Option<String> {
+    fs::read_to_string(root.join(path)).ok().map(|text| text.replace("\r\n", "\n"))
+}

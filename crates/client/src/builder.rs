@@ -1,0 +1,232 @@
+//! Setting a client up. None of this does IO.
+
+use std::{sync::Arc, time::Duration};
+
+use mcp_strata_core::{
+    Error, Limits, Result, Router, TASKS_EXTENSION, ledger::IdType, negotiate::Versions,
+    transport::Transport,
+};
+use mcp_strata_types::{
+    Object, ProtocolVersion, Reading, Request, envelope::Message, methods, model::*,
+};
+
+use crate::{
+    Client, answer,
+    client::{Listener, Options},
+};
+
+/// Collects a client's settings. Mistakes are reported by [`build`](Self::build).
+#[must_use]
+pub struct ClientBuilder {
+    settings: Settings,
+    options: Options,
+    versions: Vec<ProtocolVersion>,
+    mistake: Option<Error>,
+}
+
+pub(crate) struct Settings {
+    pub transport: Box<dyn Transport>,
+    pub info: Implementation,
+    pub capabilities: ClientCapabilities,
+    pub limits: Limits,
+    pub ids: IdType,
+    pub reading: Reading,
+    pub probe_timeout: Duration,
+    pub log_level: Option<LoggingLevel>,
+    pub router: Router<()>,
+    pub on_notification: Option<Listener>,
+    pub on_wire: Option<Tap>,
+}
+
+type Tap = Arc<dyn Fn(Way, &[u8]) + Send + Sync>;
+
+/// Which way a message went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Way {
+    /// From the client to the server.
+    Sent,
+    /// From the server to the client.
+    Received,
+}
+
+impl ClientBuilder {
+    pub(crate) fn new(transport: Box<dyn Transport>) -> Self {
+        let tasks = [(TASKS_EXTENSION.into(), Object::new())];
+        let settings = Settings {
+            transport,
+            info: Implementation::new("mcp-strata", env!("CARGO_PKG_VERSION")),
+            capabilities: ClientCapabilities::new().with_extensions(tasks.into()),
+            limits: Limits::default(),
+            ids: IdType::Integer,
+            reading: Reading::Tolerant,
+            probe_timeout: Self::PROBE_TIMEOUT,
+            log_level: None,
+            router: Router::default(),
+            on_notification: None,
+            on_wire: None,
+        };
+        let options = Options::new(Self::TIMEOUT, Self::MAX_TIMEOUT);
+        let builder =
+            Self { settings, options, versions: ProtocolVersion::ALL.to_vec(), mistake: None };
+        builder.on_request(methods::Ping, async |_| Ok(BaseResult::new()))
+    }
+
+    /// The default of [`timeout`](Self::timeout).
+    pub const TIMEOUT: Duration = Duration::from_secs(60);
+    /// The default of [`max_timeout`](Self::max_timeout).
+    pub const MAX_TIMEOUT: Duration = Duration::from_secs(3600);
+    /// The default of [`probe_timeout`](Self::probe_timeout).
+    pub const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
+
+    fn set(mut self, edit: impl FnOnce(&mut Settings)) -> Self {
+        edit(&mut self.settings);
+        self
+    }
+
+    /// Sets the name and version that servers are told. The default is this crate's.
+    pub fn info(self, info: Implementation) -> Self {
+        self.set(|settings| settings.info = info)
+    }
+
+    /// Speaks only these revisions. The default is all, and the newest shared one is used.
+    pub fn versions(self, versions: impl IntoIterator<Item = ProtocolVersion>) -> Self {
+        Self { versions: versions.into_iter().collect(), ..self }
+    }
+
+    /// How long a request may go without a reply or a progress notice.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.options.timeout = timeout;
+        self
+    }
+
+    /// The ceiling up to which progress extends a request's [`timeout`](Self::timeout).
+    pub fn max_timeout(mut self, ceiling: Duration) -> Self {
+        self.options.max_timeout = ceiling;
+        self
+    }
+
+    /// How long a server may leave `server/discover` unanswered before the client tries a handshake.
+    pub fn probe_timeout(self, timeout: Duration) -> Self {
+        self.set(|settings| settings.probe_timeout = timeout)
+    }
+
+    /// Replaces the default limits.
+    pub fn limits(self, limits: Limits) -> Self {
+        self.set(|settings| settings.limits = limits)
+    }
+
+    /// Sets how request ids are written.
+    pub fn id_type(self, ids: IdType) -> Self {
+        self.set(|settings| settings.ids = ids)
+    }
+
+    /// Refuses results that are off their revision's schema, instead of reading what it can.
+    pub fn strict(self) -> Self {
+        self.set(|settings| settings.reading = Reading::Strict)
+    }
+
+    /// Asks for log messages of this level and above. They arrive as notifications.
+    pub fn log_level(self, level: LoggingLevel) -> Self {
+        self.set(|settings| settings.log_level = Some(level))
+    }
+
+    /// Edits the declared capabilities. Those of the handlers below are declared anyway.
+    pub fn capabilities(self, edit: impl FnOnce(&mut ClientCapabilities)) -> Self {
+        self.set(|settings| edit(&mut settings.capabilities))
+    }
+
+    /// Puts forms to the user, in either era. Fields that an accepted answer leaves out get their
+    /// defaults.
+    pub fn on_elicit<F>(
+        self,
+        ask: impl Fn(ElicitRequestParams) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<ElicitResult>> + Send + 'static,
+    {
+        self.capabilities(|all| {
+            all.elicitation.get_or_insert_default().form = Some(Default::default())
+        })
+        .on_request(methods::Elicit, move |params| {
+            let defaults = answer::defaults(&params);
+            let asked = ask(params);
+            async move { Ok(answer::with_defaults(asked.await?, defaults)) }
+        })
+    }
+
+    /// Declares that the [`on_elicit`](Self::on_elicit) handler can also send the user to a URL.
+    pub fn url_elicitation(self) -> Self {
+        self.capabilities(|all| {
+            all.elicitation.get_or_insert_default().url = Some(Default::default())
+        })
+    }
+
+    /// Lets servers use the host's language model, in either era.
+    pub fn on_sample<F>(
+        self,
+        sample: impl Fn(CreateMessageRequestParams) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<CreateMessageResult>> + Send + 'static,
+    {
+        self.capabilities(|all| _ = all.sampling.get_or_insert_default())
+            .on_request(methods::CreateMessage, sample)
+    }
+
+    /// Declares that the [`on_sample`](Self::on_sample) handler can give the model tools.
+    pub fn sampling_tools(self) -> Self {
+        self.capabilities(|all| {
+            all.sampling.get_or_insert_default().tools = Some(Default::default())
+        })
+    }
+
+    /// Tells servers where they may work, in either era. See also [`Client::roots_changed`].
+    pub fn on_roots<F>(self, roots: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Vec<Root>>> + Send + 'static,
+    {
+        self.capabilities(|all| {
+            all.roots = Some(ClientCapabilitiesRoots::new().with_list_changed(true))
+        })
+        .on_request(methods::ListRoots, move |_| {
+            let listed = roots();
+            async { listed.await.map(ListRootsResult::new) }
+        })
+    }
+
+    /// Answers any other request of a server's.
+    pub fn on_request<M: Request, F>(
+        mut self,
+        _method: M,
+        answer: impl Fn(M::Params) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<M::Result>> + Send + 'static,
+    {
+        let added = self.settings.router.add::<M, F>(move |params, ()| answer(params));
+        Self { mistake: self.mistake.or(added.err()), ..self }
+    }
+
+    /// Hears every notification. It runs on the connection's reader, so it must not block.
+    pub fn on_notification(self, hear: impl Fn(&Message) + Send + Sync + 'static) -> Self {
+        self.set(|settings| settings.on_notification = Some(Arc::new(hear)))
+    }
+
+    /// Sees the bytes of every message, for traces and transcripts. It must not block.
+    pub fn on_wire(self, see: impl Fn(Way, &[u8]) + Send + Sync + 'static) -> Self {
+        self.set(|settings| settings.on_wire = Some(Arc::new(see)))
+    }
+
+    /// Makes the client, which connects on its first request. Fails only with a config error.
+    pub fn build(self) -> Result<Client> {
+        let Self { settings, options, mut versions, mistake } = self;
+        mistake.map_or(Ok(()), Err)?;
+        if options.timeout.is_zero() {
+            return Err(Error::config("the timeout must be more than zero"));
+        }
+        if versions.iter().any(|version| settings.transport.carries(*version)) {
+            versions.retain(|version| settings.transport.carries(*version));
+        }
+        Ok(Client::assemble(settings, Versions::new(versions)?, options))
+    }
+}

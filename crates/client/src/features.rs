@@ -1,0 +1,190 @@
+//! A typed method for each thing that a server offers, but tools and subscriptions.
+
+use std::{
+    collections::BTreeMap,
+    pin::Pin,
+    task::{Context, Poll},
+};
+
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
+use mcp_strata_core::{BoxFuture, Error, ErrorKind, Result};
+use mcp_strata_types::{Method, Request, methods::*, model};
+
+use crate::{Client, ServerInfo};
+
+/// Every entry of a list, page after page. Use it as a stream, or await it for a `Vec`.
+#[must_use]
+pub struct Listing<T>(stream::BoxStream<'static, Result<T>>);
+
+impl<T: Send + 'static> Listing<T> {
+    /// Follows a paginated method. `fetch` gets a cursor, and gives that page and the next cursor.
+    pub fn new<F>(
+        client: &Client,
+        fetch: impl Fn(Client, Option<String>) -> F + Send + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<(Vec<T>, Option<String>)>> + Send + 'static,
+    {
+        let (client, limit) = (client.clone(), client.shared.settings.limits.list_pages);
+        let pages = stream::try_unfold(
+            (Some(None), 0),
+            move |(cursor, count): (Option<Option<String>>, usize)| {
+                let page = cursor.map(|cursor| fetch(client.clone(), cursor));
+                async move {
+                    let Some(page) = page else { return Ok(None) };
+                    if count >= limit {
+                        return Err(Error::new(
+                            ErrorKind::InvalidReply,
+                            format!("the list has over {limit} pages"),
+                        ));
+                    }
+                    let (entries, next) = page.await?;
+                    Ok(Some((stream::iter(entries).map(Ok), (next.map(Some), count + 1))))
+                }
+            },
+        );
+        Self(pages.try_flatten().boxed())
+    }
+}
+
+impl<T> Stream for Listing<T> {
+    type Item = Result<T>;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<T>>> {
+        self.0.poll_next_unpin(context)
+    }
+}
+
+impl<T: Send + 'static> IntoFuture for Listing<T> {
+    type Output = Result<Vec<T>>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(self.0.try_collect())
+    }
+}
+
+/// A client asks only for what was advertised.
+pub fn check_advertised(server: &ServerInfo, method: &str) -> Result<()> {
+    let has = &server.capabilities;
+    let (name, advertised) = match method {
+        Subscribe::NAME | Unsubscribe::NAME => (
+            "resources.subscribe",
+            has.resources.as_ref().is_some_and(|r| r.subscribe == Some(true)),
+        ),
+        Complete::NAME if server.protocol_version.behaviour().completions_capability => {
+            ("completions", has.completions.is_some())
+        }
+        SetLevel::NAME => ("logging", has.logging.is_some()),
+        ListTasks::NAME => {
+            ("tasks.list", has.tasks.as_ref().is_some_and(|tasks| tasks.list.is_some()))
+        }
+        ListTools::NAME | CallTool::NAME => ("tools", has.tools.is_some()),
+        ListPrompts::NAME | GetPrompt::NAME => ("prompts", has.prompts.is_some()),
+        ListResources::NAME | ListResourceTemplates::NAME | ReadResource::NAME => {
+            ("resources", has.resources.is_some())
+        }
+        _ => return Ok(()),
+    };
+    let refusal = || {
+        Error::new(ErrorKind::MissingCapability, format_args!("the server does not offer {name}"))
+    };
+    if advertised { Ok(()) } else { Err(refusal()) }
+}
+
+type Page<T> = (Vec<T>, Option<String>);
+
+impl Client {
+    /// A list that the server does not advertise is empty.
+    pub(crate) fn list<M, T>(&self, method: M, split: fn(&Self, M::Result) -> Page<T>) -> Listing<T>
+    where
+        M: Request<Params = model::PaginatedRequestParams> + Copy + Send + Sync,
+        T: Send + 'static,
+    {
+        Listing::new(self, move |client, cursor| async move {
+            let mut params = model::PaginatedRequestParams::new();
+            params.cursor = cursor;
+            match client.send(method, params).await {
+                Err(error) if error.kind() == ErrorKind::MissingCapability => {
+                    Ok((Vec::new(), None))
+                }
+                page => Ok(split(&client, page?)),
+            }
+        })
+    }
+
+    /// Lists the prompts.
+    pub fn prompts(&self) -> Listing<model::Prompt> {
+        self.list(ListPrompts, |_, page| (page.prompts, page.next_cursor))
+    }
+
+    /// Lists the resources.
+    pub fn resources(&self) -> Listing<model::Resource> {
+        self.list(ListResources, |_, page| (page.resources, page.next_cursor))
+    }
+
+    /// Lists the resource templates.
+    pub fn resource_templates(&self) -> Listing<model::ResourceTemplate> {
+        self.list(ListResourceTemplates, |_, page| (page.resource_templates, page.next_cursor))
+    }
+
+    /// Lists this caller's tasks, in the one revision that can.
+    pub fn tasks(&self) -> Listing<model::Task> {
+        self.list(ListTasks, |_, page| (page.tasks, page.next_cursor))
+    }
+
+    /// Fills in a prompt.
+    pub async fn get_prompt(
+        &self,
+        name: &str,
+        arguments: &[(&str, &str)],
+    ) -> Result<model::GetPromptResult> {
+        self.send(
+            GetPrompt,
+            model::GetPromptRequestParams::new(name).with_arguments(owned(arguments)),
+        )
+        .await
+    }
+
+    /// Reads a resource.
+    pub async fn read_resource(&self, uri: &str) -> Result<model::ReadResourceResult> {
+        self.send(ReadResource, model::ReadResourceRequestParams::new(uri)).await
+    }
+
+    /// Asks how an argument that begins with `typed` could go on. `of` is a `PromptReference` or a
+    /// `ResourceTemplateReference`, and `filled` holds its other arguments so far.
+    pub async fn complete(
+        &self,
+        of: impl Into<model::CompleteReference>,
+        argument: &str,
+        typed: &str,
+        filled: &[(&str, &str)],
+    ) -> Result<model::Completion> {
+        let mut params =
+            model::CompleteRequestParams::new(of, model::CompleteArgument::new(argument, typed));
+        params.context = (!filled.is_empty())
+            .then(|| model::CompleteContext::new().with_arguments(owned(filled)));
+        Ok(self.send(Complete, params).await?.completion)
+    }
+
+    /// Checks that the server answers. A revision without `ping` is sent `server/discover`.
+    pub async fn ping(&self) -> Result<()> {
+        match Ping::is_in(self.live().await?.info.protocol_version) {
+            true => self.send(Ping, model::RequestParams::new()).await.map(drop),
+            false => self.send(Discover, model::RequestParams::new()).await.map(drop),
+        }
+    }
+
+    /// Tells the server that the roots have changed, where the revision has a notice for that.
+    pub async fn roots_changed(&self) -> Result<()> {
+        let declared = self.shared.settings.capabilities.roots.as_ref();
+        if declared.is_some_and(|roots| roots.list_changed == Some(true)) {
+            self.notify(RootsListChanged, model::NotificationParams::new()).await?;
+        }
+        Ok(())
+    }
+}
+
+fn owned(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
+    pairs.iter().map(|(name, value)| ((*name).into(), (*value).into())).collect()
+}

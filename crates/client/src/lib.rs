@@ -1,0 +1,19 @@
+//! A client for one server of any revision. Applications use this through the `mcp-strata` crate.
+
+mod answer;
+mod builder;
+mod cache;
+mod call;
+mod client;
+mod connect;
+mod features;
+mod link;
+mod subscription;
+mod task;
+mod tools;
+
+pub use builder::{ClientBuilder, Way};
+pub use client::{Client, ServerInfo};
+pub use features::Listing;
+pub use subscription::Subscription;
+pub use task::{Started, Task, TaskState};

@@ -1,0 +1,265 @@
+//! One open connection: its ledgers, and the task that reads it.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
+};
+
+use futures_util::StreamExt;
+use mcp_strata_core::{
+    Change, Error, ErrorKind, Outbox, Result,
+    ledger::{Received, Sent},
+    lock,
+    transport::{Incoming, Outgoing, Route},
+};
+use mcp_strata_types::{
+    Id, Method, Object, ProtocolVersion, Wire,
+    envelope::{self, Frame, Intent, Invalid, Message},
+    meta,
+    methods::{Cancelled, LoggingMessage, Progress},
+};
+use tokio::{sync::broadcast, time::Instant};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Way, answer, builder::Settings, cache::Cache, client::Listener};
+
+/// What is noted about a pending request.
+pub struct Watch {
+    pub listener: Option<Listener>,
+    pub last_progress: Mutex<Instant>,
+    /// A subscription, as opposed to a call.
+    pub is_standing: bool,
+}
+
+/// Dropping it closes the connection.
+pub struct Link(pub Arc<State>);
+
+pub struct State {
+    pub settings: Arc<Settings>,
+    pub outbox: Outbox,
+    pub sent: Sent<Arc<Watch>>,
+    pub received: Received,
+    /// The revision that is being tried, and then the one agreed.
+    pub version: Mutex<ProtocolVersion>,
+    pub cache: Cache,
+    pub changes: broadcast::Sender<Change>,
+    /// Set when the server has lost the session. Calls in flight still get their own outcomes.
+    retired: AtomicBool,
+    pub answered_at: Mutex<Instant>,
+    /// Fires when no more change notices will come.
+    pub ended: CancellationToken,
+    closed: CancellationToken,
+}
+
+impl Link {
+    pub async fn open(settings: &Arc<Settings>, version: ProtocolVersion) -> Result<Self> {
+        let connection = settings.transport.connect(settings.limits).await?;
+        let (outbox, queue) = Outbox::new(settings.limits.queued_output_bytes);
+        let (mut incoming, writing) = connection.start(queue, settings.limits.drain_timeout);
+        let link = Self(Arc::new(State {
+            settings: settings.clone(),
+            outbox,
+            sent: Sent::new(settings.ids),
+            received: Received::default(),
+            version: Mutex::new(version),
+            cache: Cache::default(),
+            changes: broadcast::Sender::new(256),
+            retired: AtomicBool::new(false),
+            answered_at: Mutex::new(Instant::now()),
+            ended: CancellationToken::new(),
+            closed: CancellationToken::new(),
+        }));
+        let state = link.0.clone();
+        tokio::spawn(async move {
+            let _closed = state.closed.drop_guard_ref();
+            // It goes on after the end, so that a peer that is shutting down is never blocked.
+            let reading = async {
+                while let Some(incoming) = incoming.next().await {
+                    state.take(incoming).await;
+                }
+                state.end(Error::new(ErrorKind::Closed, "the server closed the connection"));
+            };
+            let (mut reading, mut writing) = (std::pin::pin!(reading), writing);
+            tokio::select! {
+                written = &mut writing => {
+                    // The reader may be about to learn the real cause.
+                    if written.is_err() {
+                        let _ = tokio::time::timeout(state.settings.limits.drain_timeout, reading).await;
+                    }
+                    state.end(Error::new(ErrorKind::Closed, "the connection has ended"));
+                }
+                () = &mut reading => drop(writing.await),
+            }
+        });
+        Ok(link)
+    }
+
+    pub fn is_usable(&self) -> bool {
+        !self.0.outbox.is_closed() && !self.0.retired.load(Ordering::Relaxed)
+    }
+
+    pub async fn close(&self) {
+        self.0.end(Error::new(ErrorKind::Closed, "the client was closed"));
+        self.0.closed.cancelled().await;
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        self.0.end(Error::new(ErrorKind::Closed, "the client was dropped"));
+    }
+}
+
+/// A callback's panic must not take the connection down.
+pub fn call_back(callback: impl FnOnce()) {
+    let _ = catch_unwind(AssertUnwindSafe(callback));
+}
+
+impl State {
+    pub fn version(&self) -> ProtocolVersion {
+        *lock(&self.version)
+    }
+
+    /// When the server last had to wait for us.
+    pub fn last_answered(&self) -> Instant {
+        if self.received.is_idle() { *lock(&self.answered_at) } else { Instant::now() }
+    }
+
+    fn end(&self, reason: Error) {
+        self.outbox.close();
+        self.sent.end(reason);
+        self.received.cancel_all();
+        self.ended.cancel();
+    }
+
+    /// Queues a message. `describe` is called only for a routed transport.
+    pub fn push(&self, method: &str, bytes: Vec<u8>, describe: impl FnOnce(&mut Route)) {
+        self.settings.on_wire.iter().for_each(|see| call_back(|| see(Way::Sent, &bytes)));
+        let mut message = Outgoing::from(bytes);
+        if self.settings.transport.is_routed() {
+            describe(message.route.insert(Box::new(Route::new(self.version(), method))));
+        }
+        self.outbox.push(message);
+    }
+
+    pub fn notify<M: Method>(
+        &self,
+        params: M::Params,
+        describe: impl FnOnce(&mut Route),
+    ) -> Result<()> {
+        let params = M::encode_params(self.version(), params, Object::new())?;
+        self.push(M::NAME, envelope::notification(M::NAME, &params), describe);
+        Ok(())
+    }
+
+    async fn take(self: &Arc<Self>, incoming: Incoming) {
+        let (related, bytes) = match incoming {
+            Incoming::Message(bytes) => (None, bytes),
+            Incoming::Related(id, bytes) => (Some(id), bytes),
+            Incoming::Failed(id, error) => {
+                self.sent.settle(&id, Err(error));
+                return;
+            }
+            Incoming::Stale => {
+                self.retired.store(true, Ordering::Relaxed);
+                return self.ended.cancel();
+            }
+            Incoming::Ended(reason) => return self.end(reason),
+            _ => {
+                let limit = self.settings.limits.message_bytes;
+                let message = format!("the server sent a message over the limit of {limit} bytes");
+                // There is no telling whose reply it was.
+                return self.sent.fail_all(&Error::new(ErrorKind::InvalidReply, message));
+            }
+        };
+        self.settings.on_wire.iter().for_each(|see| call_back(|| see(Way::Received, &bytes)));
+        let (messages, is_batch) = match envelope::parse(&bytes, self.settings.limits.nesting_depth)
+        {
+            Frame::Single(message) => (vec![message], false),
+            Frame::Batch(messages) => (messages, true),
+        };
+        let requests: Vec<_> =
+            messages.into_iter().filter_map(|m| self.route(m, related.as_ref())).collect();
+        if !requests.is_empty() {
+            // A server that asks without reading the answers is not read either.
+            self.outbox.room().await;
+            answer::spawn(self, requests, is_batch);
+        }
+    }
+
+    /// Handles a message, or returns it if it must be answered.
+    fn route(&self, message: Message, related: Option<&Id>) -> Option<Message> {
+        let owner = self.owner(&message, related);
+        let watch = owner.as_ref().and_then(|id| self.sent.note(id));
+        watch
+            .iter()
+            .flat_map(|watch| &watch.listener)
+            .for_each(|hear| call_back(|| hear(&message)));
+        match (message, owner) {
+            (Message::Response { outcome, .. }, Some(id)) => {
+                _ = self.sent.settle(&id, outcome.map_err(Error::remote))
+            }
+            (Message::Invalid(Invalid { error, intent: Intent::Response, .. }), Some(id)) => {
+                self.sent.settle(&id, Err(Error::new(ErrorKind::InvalidReply, error.message)));
+            }
+            (message @ Message::Notification { .. }, _) => self.notified(&message, watch),
+            (
+                message @ (Message::Request { .. }
+                | Message::Invalid(Invalid {
+                    id: Some(_), intent: Intent::Request, ..
+                })),
+                _,
+            ) => {
+                return Some(message);
+            }
+            // Servers print all sorts of things, and answering them could start a loop.
+            (message, _) => tracing::debug!(?message, "skipped what the server sent"),
+        }
+        None
+    }
+
+    /// The request of ours that a message belongs to.
+    fn owner(&self, message: &Message, related: Option<&Id>) -> Option<Id> {
+        let only_call = || related.cloned().or_else(|| self.sent.only(|watch| !watch.is_standing));
+        let id = |json: Option<&serde_json::Value>| Id::from_json(json?.clone()).ok();
+        match message {
+            Message::Response { id: None, outcome: Err(_) } => related.cloned(),
+            Message::Response { id, .. }
+            | Message::Invalid(Invalid { id, intent: Intent::Response, .. }) => id.clone(),
+            Message::Notification { method, params } if method == Progress::NAME => {
+                id(params.get(meta::PROGRESS_TOKEN))
+            }
+            Message::Notification { method, .. } if method == LoggingMessage::NAME => only_call(),
+            Message::Notification { params, .. } => {
+                id(params.get("_meta").and_then(|meta| meta.get(meta::SUBSCRIPTION_ID)))
+                    .or(related.cloned())
+            }
+            Message::Request { .. } => only_call(),
+            Message::Invalid(_) => None,
+        }
+    }
+
+    fn notified(&self, message: &Message, watch: Option<Arc<Watch>>) {
+        let Message::Notification { method, params } = message else { return };
+        if let Some(change) = Change::from_notification(method, params) {
+            self.cache.invalidate(&change);
+            let _ = self.changes.send(change);
+        } else if let Some(watch) = watch.filter(|_| method == Progress::NAME) {
+            *lock(&watch.last_progress) = Instant::now();
+        } else if method == Cancelled::NAME
+            && let Some(Ok(id)) = params.get("requestId").cloned().map(Id::from_json)
+        {
+            // Without a handshake, a server cancels only a subscription of ours.
+            let _ = match self.version().behaviour().handshake {
+                true => self.received.cancel(&id),
+                false => self
+                    .sent
+                    .settle(&id, Err(Error::new(ErrorKind::Cancelled, "the server ended it"))),
+            };
+        }
+        self.settings.on_notification.iter().for_each(|hear| call_back(|| hear(message)));
+    }
+}

@@ -1,0 +1,70 @@
+//! Change notices, whichever way they were subscribed to.
+
+use mcp_strata_types::{
+    Method, Object, ProtocolVersion, envelope,
+    methods::{PromptListChanged, ResourceListChanged, ResourceUpdated, ToolListChanged},
+    model::{NotificationParams, ResourceUpdatedNotificationParams, SubscriptionFilter},
+};
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+
+/// Something on a server has changed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Change {
+    /// The list of tools.
+    Tools,
+    /// The list of prompts.
+    Prompts,
+    /// The list of resources, or of their templates.
+    Resources,
+    /// The contents of the resource at this URI.
+    Resource(String),
+}
+
+impl Change {
+    /// The change that a notification tells of, if it tells of one.
+    pub fn from_notification(method: &str, params: &Object) -> Option<Self> {
+        match method {
+            ToolListChanged::NAME => Some(Self::Tools),
+            PromptListChanged::NAME => Some(Self::Prompts),
+            ResourceListChanged::NAME => Some(Self::Resources),
+            ResourceUpdated::NAME => Some(Self::Resource(params.get("uri")?.as_str()?.into())),
+            _ => None,
+        }
+    }
+
+    /// Encodes the notification for this change.
+    pub fn to_notification(&self, version: ProtocolVersion, meta: Object) -> Result<Vec<u8>> {
+        fn encode<M: Method>(
+            version: ProtocolVersion,
+            params: M::Params,
+            meta: Object,
+        ) -> Result<Vec<u8>> {
+            Ok(envelope::notification(M::NAME, &M::encode_params(version, params, meta)?))
+        }
+        let none = NotificationParams::new();
+        match self {
+            Self::Tools => encode::<ToolListChanged>(version, none, meta),
+            Self::Prompts => encode::<PromptListChanged>(version, none, meta),
+            Self::Resources => encode::<ResourceListChanged>(version, none, meta),
+            Self::Resource(uri) => encode::<ResourceUpdated>(
+                version,
+                ResourceUpdatedNotificationParams::new(uri),
+                meta,
+            ),
+        }
+    }
+
+    /// Whether a filter asks for this change.
+    pub fn passes(&self, filter: &SubscriptionFilter) -> bool {
+        match self {
+            Self::Tools => filter.tools_list_changed == Some(true),
+            Self::Prompts => filter.prompts_list_changed == Some(true),
+            Self::Resources => filter.resources_list_changed == Some(true),
+            Self::Resource(uri) => filter.resource_subscriptions.iter().flatten().any(|u| u == uri),
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! The one error type.
+
+use std::fmt;
+
+use mcp_strata_types::{ProjectionError, envelope::code, model::ErrorObject};
+use serde_json::{Value, json};
+
+/// A result with this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Any error. A handler that returns it can use `?` on everything.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Why something failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Raised on this side, to be sent as a JSON-RPC error with its code.
+    Protocol,
+    /// The peer answered with a JSON-RPC error.
+    Remote,
+    /// A server or client was set up wrongly.
+    Config,
+    /// The peer did not declare a capability that this needs.
+    MissingCapability,
+    /// The peer's revision cannot carry this, or the two sides share no revision.
+    Unsupported,
+    /// The peer could not be reached, so nothing was sent.
+    Connect,
+    /// The transport refused the message, such as with an HTTP error status.
+    Rejected,
+    /// The server wants a login, or refused the one it got.
+    Unauthorized,
+    /// The server no longer knows the session.
+    SessionLost,
+    /// The reply's stream broke. The request may have run.
+    Interrupted,
+    /// The connection ended. The request may have run.
+    Closed,
+    /// No reply came in time. The request may have run.
+    Timeout,
+    /// The work was cancelled.
+    Cancelled,
+    /// The reply breaks the protocol, or one of the [`Limits`](crate::Limits).
+    InvalidReply,
+    /// A tool reported a failure.
+    Tool,
+}
+
+/// Any failure of a request, a connection or a setup.
+#[derive(Clone, PartialEq)]
+pub struct Error(Box<Inner>);
+
+#[derive(Clone, PartialEq)]
+struct Inner {
+    kind: ErrorKind,
+    code: Option<i64>,
+    message: String,
+    data: Option<Value>,
+}
+
+impl Error {
+    /// An error without a JSON-RPC code.
+    pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self(Box::new(Inner { kind, code: None, message: message.to_string(), data: None }))
+    }
+
+    /// A JSON-RPC error to send.
+    pub fn protocol(code: i64, message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Protocol, message).with_code(code)
+    }
+
+    /// A JSON-RPC error that the peer sent.
+    pub fn remote(error: ErrorObject) -> Self {
+        let ErrorObject { code, message, data, .. } = error;
+        Self(Box::new(Inner { kind: ErrorKind::Remote, code: Some(code), message, data }))
+    }
+
+    /// A mistake in a setup.
+    pub fn config(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Config, message)
+    }
+
+    /// The request's params are wrong.
+    pub fn invalid_params(message: impl fmt::Display) -> Self {
+        Self::protocol(code::INVALID_PARAMS, message)
+    }
+
+    /// The receiver failed.
+    pub fn internal(message: impl fmt::Display) -> Self {
+        Self::protocol(code::INTERNAL_ERROR, message)
+    }
+
+    /// There is no such method.
+    pub fn method_not_found(method: &str) -> Self {
+        Self::protocol(code::METHOD_NOT_FOUND, format_args!("method not found: {method}"))
+    }
+
+    /// The client did not declare `required`, given as a fragment of `ClientCapabilities`.
+    pub fn missing_capability(required: Value) -> Self {
+        let message = format!("the client did not declare the capability {required}");
+        let error =
+            Self::new(ErrorKind::MissingCapability, message).with_code(code::MISSING_CAPABILITY);
+        error.with_data(json!({"requiredCapabilities": required}))
+    }
+
+    /// An error of this kind that tells `cause` and everything behind it.
+    pub fn caused_by(kind: ErrorKind, cause: &dyn std::error::Error) -> Self {
+        let mut message = cause.to_string();
+        for source in std::iter::successors(cause.source(), |error| error.source()) {
+            let source = source.to_string();
+            if !message.contains(&source) {
+                message = format!("{message}: {source}");
+            }
+        }
+        Self::new(kind, message)
+    }
+
+    /// Sets the JSON-RPC code.
+    pub fn with_code(mut self, code: i64) -> Self {
+        self.0.code = Some(code);
+        self
+    }
+
+    /// Sets the JSON-RPC `data`.
+    pub fn with_data(mut self, data: Value) -> Self {
+        self.0.data = Some(data);
+        self
+    }
+
+    /// The same error as another kind. A proxy passes a peer's error on as [`ErrorKind::Protocol`].
+    pub fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    /// Why it failed.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The JSON-RPC code, where there is one.
+    pub fn code(&self) -> Option<i64> {
+        self.0.code
+    }
+
+    /// The text, without the code.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The JSON-RPC `data`.
+    pub fn data(&self) -> Option<&Value> {
+        self.0.data.as_ref()
+    }
+
+    /// Whether the request's outcome is unknown, so that repeating it could run it twice.
+    pub fn may_have_run(&self) -> bool {
+        matches!(self.kind(), ErrorKind::Interrupted | ErrorKind::Closed | ErrorKind::Timeout)
+    }
+}
+
+impl From<Error> for ErrorObject {
+    fn from(error: Error) -> Self {
+        let Inner { code, message, data, .. } = *error.0;
+        let mut object = Self::new(code.unwrap_or(code::INTERNAL_ERROR), message);
+        object.data = data;
+        object
+    }
+}
+
+impl From<ProjectionError> for Error {
+    fn from(error: ProjectionError) -> Self {
+        Self::new(ErrorKind::Unsupported, error)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())?;
+        self.code().map_or(Ok(()), |code| write!(f, " (error {code})"))
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind())
+    }
+}
+
+impl std::error::Error for Error {}

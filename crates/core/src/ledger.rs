@@ -1,0 +1,249 @@
+//! The two id ledgers of a connection: requests that we sent, and requests that we received.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet, VecDeque},
+    hash::BuildHasher,
+    sync::{Arc, Mutex},
+};
+
+use mcp_strata_types::{Id, envelope::code};
+use serde_json::Value;
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Error, ErrorKind, Result, lock};
+
+/// How the ids of our requests are written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum IdType {
+    /// `1`, `2`, …
+    #[default]
+    Integer,
+    /// `"1"`, `"2"`, …
+    String,
+    /// Strings with a random part, for several senders that share a session.
+    Unique,
+}
+
+/// Our requests that await a reply, each with a note of type `T`.
+pub struct Sent<T> {
+    ids: IdType,
+    state: Mutex<SentState<T>>,
+}
+
+struct SentState<T> {
+    count: i64,
+    pending: HashMap<Id, (oneshot::Sender<Result<Value>>, T)>,
+    ended: Option<Error>,
+}
+
+impl<T: Clone> Sent<T> {
+    /// An empty ledger.
+    pub fn new(ids: IdType) -> Self {
+        Self {
+            ids,
+            state: Mutex::new(SentState { count: 0, pending: HashMap::new(), ended: None }),
+        }
+    }
+
+    /// Enters a request under the next id. Its entry stays until it is settled or forgotten.
+    pub fn open(&self, note: T) -> Result<(Id, impl Future<Output = Result<Value>> + use<T>)> {
+        let mut state = lock(&self.state);
+        state.ended.clone().map_or(Ok(()), Err)?;
+        state.count += 1;
+        let id = match &self.ids {
+            IdType::Integer => Id::Integer(state.count),
+            IdType::String => Id::String(state.count.to_string()),
+            IdType::Unique => {
+                Id::String(format!("{:x}", state.pending.hasher().hash_one(state.count)))
+            }
+        };
+        let (sender, reply) = oneshot::channel();
+        state.pending.insert(id.clone(), (sender, note));
+        let lost = |_| Err(Error::new(ErrorKind::Cancelled, "the request was given up"));
+        Ok((id, async move { reply.await.unwrap_or_else(lost) }))
+    }
+
+    /// The note of a pending request.
+    pub fn note(&self, id: &Id) -> Option<T> {
+        lock(&self.state).pending.get(id).map(|(_, note)| note.clone())
+    }
+
+    /// The pending request whose note passes `test`, if there is exactly one.
+    pub fn only(&self, test: impl Fn(&T) -> bool) -> Option<Id> {
+        let state = lock(&self.state);
+        let mut matching = state.pending.iter().filter(|(_, (_, note))| test(note));
+        let (id, _) = matching.next()?;
+        matching.next().is_none().then(|| id.clone())
+    }
+
+    /// Delivers a request's outcome. Returns false if no such request is pending.
+    pub fn settle(&self, id: &Id, outcome: Result<Value>) -> bool {
+        let entry = lock(&self.state).pending.remove(id);
+        entry.map(|(sender, _)| sender.send(outcome)).is_some()
+    }
+
+    /// Removes a request. Returns whether it was still pending.
+    pub fn forget(&self, id: &Id) -> bool {
+        lock(&self.state).pending.remove(id).is_some()
+    }
+
+    /// Fails every pending request.
+    pub fn fail_all(&self, error: &Error) {
+        let pending = std::mem::take(&mut lock(&self.state).pending);
+        pending.into_values().for_each(|(sender, _)| drop(sender.send(Err(error.clone()))));
+    }
+
+    /// Fails every pending request, and every later one.
+    pub fn end(&self, error: Error) {
+        let error = lock(&self.state).ended.get_or_insert(error).clone();
+        self.fail_all(&error);
+    }
+
+    /// Why the ledger was ended, if it was.
+    pub fn ended(&self) -> Option<Error> {
+        lock(&self.state).ended.clone()
+    }
+}
+
+/// The peer's requests: those running, and as many of the ids used before as bounded memory holds.
+#[derive(Clone, Default)]
+pub struct Received(Arc<Mutex<ReceivedState>>);
+
+#[derive(Default)]
+struct ReceivedState {
+    running: HashMap<Id, CancellationToken>,
+    used: UsedIds,
+}
+
+/// A running request. Dropping it frees the id, and cancels the request unless it has finished.
+pub struct Running {
+    ledger: Received,
+    id: Id,
+    token: CancellationToken,
+    finished: bool,
+}
+
+/// The error for an id that may not be used now.
+pub fn repeated(id: &Id) -> Error {
+    Error::protocol(code::INVALID_REQUEST, format_args!("id: {id} has already been used"))
+}
+
+impl Received {
+    /// Enters a request. It is refused if its id is running, if `once_only` and its id was used
+    /// before, or if `limit` requests are running.
+    pub fn admit(&self, id: &Id, once_only: bool, limit: usize) -> Result<Running> {
+        let mut state = lock(&self.0);
+        if state.running.contains_key(id) {
+            return Err(repeated(id));
+        }
+        if state.running.len() >= limit {
+            let message = format_args!("too many calls in flight; the limit is {limit}");
+            return Err(Error::protocol(code::BUSY, message));
+        }
+        if once_only && !state.used.insert(id) {
+            return Err(repeated(id));
+        }
+        let token = CancellationToken::new();
+        state.running.insert(id.clone(), token.clone());
+        Ok(Running { ledger: self.clone(), id: id.clone(), token, finished: false })
+    }
+
+    /// Cancels a request. Returns whether it was running.
+    pub fn cancel(&self, id: &Id) -> bool {
+        lock(&self.0).running.get(id).map(CancellationToken::cancel).is_some()
+    }
+
+    /// Cancels every running request.
+    pub fn cancel_all(&self) {
+        lock(&self.0).running.values().for_each(CancellationToken::cancel);
+    }
+
+    /// Whether no request is running.
+    pub fn is_idle(&self) -> bool {
+        lock(&self.0).running.is_empty()
+    }
+}
+
+impl Running {
+    /// Fires when the request is cancelled.
+    pub fn token(&self) -> &CancellationToken {
+        &self.token
+    }
+
+    /// Runs the request's work. Gives `None` if it is cancelled first.
+    pub async fn run<T>(mut self, work: impl Future<Output = T>) -> Option<T> {
+        let outcome = self.token.run_until_cancelled(work).await;
+        self.finished = true;
+        outcome.filter(|_| !self.token.is_cancelled())
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        lock(&self.ledger.0).running.remove(&self.id);
+        if !self.finished {
+            self.token.cancel();
+        }
+    }
+}
+
+/// How many runs of integers, and how many strings, are remembered.
+const REMEMBERED: usize = 4096;
+
+/// Counters take one run, however long. Beyond the bound, the lowest runs and oldest strings go.
+#[derive(Default)]
+struct UsedIds {
+    /// The first and last id of each run.
+    runs: BTreeMap<i64, i64>,
+    hashes: HashSet<u64>,
+    order: VecDeque<u64>,
+}
+
+impl UsedIds {
+    /// Returns whether the id is new.
+    fn insert(&mut self, id: &Id) -> bool {
+        match *id {
+            Id::Integer(id) => match self.runs.range_mut(..=id).next_back() {
+                Some((_, last)) if id <= *last => return false,
+                Some((_, last)) if id - 1 == *last => *last = id,
+                _ => drop(self.runs.insert(id, id)),
+            },
+            Id::String(ref id) => {
+                let hash = self.hashes.hasher().hash_one(id);
+                if !self.hashes.insert(hash) {
+                    return false;
+                }
+                self.order.push_back(hash);
+            }
+        }
+        if self.runs.len() > REMEMBERED {
+            self.runs.pop_first();
+        }
+        if let Some(oldest) =
+            (self.order.len() > REMEMBERED).then(|| self.order.pop_front()).flatten()
+        {
+            self.hashes.remove(&oldest);
+        }
+        true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn used_ids_stay_bounded() {
+        let mut used = UsedIds::default();
+        assert!((0..100_000).all(|n| used.insert(&Id::Integer(n))));
+        assert_eq!(used.runs.len(), 1);
+        assert!(!used.insert(&Id::Integer(7)) && used.insert(&"7".into()));
+        for n in 0..20_000 {
+            assert!(used.insert(&Id::Integer(-2 * n - 2)) && used.insert(&format!("s{n}").into()));
+        }
+        assert!(used.runs.len() <= REMEMBERED && used.hashes.len() <= REMEMBERED);
+        assert!(used.insert(&Id::Integer(i64::MIN)) && used.insert(&Id::Integer(i64::MAX)));
+    }
+}

@@ -1,0 +1,60 @@
+//! The bounds on what a peer can make us do.
+
+use std::time::Duration;
+
+use mcp_strata_types::envelope::MAX_DEPTH;
+
+/// Every limit, for servers and clients. Start from the default and change fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The bytes in one incoming message.
+    pub message_bytes: usize,
+    /// How deep an incoming message nests. The parser allows no more than the default.
+    pub nesting_depth: usize,
+    /// The messages in one batch.
+    pub batch_length: usize,
+    /// The peer's requests running at once, on one connection or session.
+    pub calls_in_flight: usize,
+    /// The tool calls that one caller may start in a second.
+    pub tool_calls_per_second: u32,
+    /// The sessions that the in-memory store holds, and likewise its tasks and streams.
+    pub sessions: usize,
+    /// The resources that one session or listener subscribes to.
+    pub subscriptions: usize,
+    /// The bytes waiting to be written to one peer before senders are made to wait.
+    pub queued_output_bytes: usize,
+    /// The events that one stream keeps for a client that resumes it.
+    pub replay_events: usize,
+    /// The pages of one list that a client follows.
+    pub list_pages: usize,
+    /// How often a client answers `input_required` for one call.
+    pub input_rounds: usize,
+    /// How long a server waits for an answer, and how long sealed request state is good for.
+    pub input_timeout: Duration,
+    /// How long a peer may take to send an HTTP request's headers, and then its body.
+    pub upload_timeout: Duration,
+    /// How long running calls and unsent output get when a connection ends.
+    pub drain_timeout: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            message_bytes: 32 << 20,
+            nesting_depth: MAX_DEPTH,
+            batch_length: 100,
+            calls_in_flight: 4096,
+            tool_calls_per_second: 1_000_000,
+            sessions: 100_000,
+            subscriptions: 1000,
+            queued_output_bytes: 1 << 20,
+            replay_events: 256,
+            list_pages: 1000,
+            input_rounds: 16,
+            input_timeout: Duration::from_secs(600),
+            upload_timeout: Duration::from_secs(30),
+            drain_timeout: Duration::from_secs(3),
+        }
+    }
+}

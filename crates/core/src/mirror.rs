@@ -1,0 +1,116 @@
+//! The parts of a request that a routed transport repeats outside its body.
+
+use mcp_strata_types::Object;
+use serde_json::Value;
+
+const KEYWORD: &str = "x-mcp-header";
+const MAX_SAFE_INTEGER: f64 = ((1_u64 << 53) - 1) as f64;
+
+/// The tool, prompt, resource or task that a request names, for methods that must repeat it.
+pub fn name<'a>(method: &str, params: &'a Object) -> Option<&'a str> {
+    let member = match method {
+        "tools/call" | "prompts/get" => "name",
+        "resources/read" => "uri",
+        "tasks/get" | "tasks/update" | "tasks/cancel" => "taskId",
+        _ => return None,
+    };
+    params.get(member)?.as_str()
+}
+
+/// A tool argument that its schema marks with `x-mcp-header`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mirrored {
+    /// The name under which it is repeated.
+    pub name: String,
+    path: Vec<String>,
+}
+
+impl Mirrored {
+    /// The marked arguments of an input schema, or why a mark is invalid.
+    pub fn find(schema: &Object) -> Result<Vec<Self>, String> {
+        let mut found = Vec::new();
+        collect(schema, Some(&[]), &mut found)?;
+        Ok(found)
+    }
+
+    /// Its value among a call's arguments, unless that is absent or `null`.
+    pub fn value<'a>(&self, arguments: &'a Value) -> Option<&'a Value> {
+        self.path.iter().try_fold(arguments, |value, key| value.get(key)).filter(|v| !v.is_null())
+    }
+
+    /// Its value as text. Fails for what the protocol does not allow to be mirrored.
+    pub fn text(&self, arguments: &Value) -> Result<Option<String>, String> {
+        let is_safe = |number: f64| number.fract() == 0.0 && number.abs() <= MAX_SAFE_INTEGER;
+        let text = self.value(arguments).map(|value| match (value, value.as_f64()) {
+            (Value::String(text), _) => Ok(text.clone()),
+            (Value::Bool(flag), _) => Ok(flag.to_string()),
+            (_, Some(number)) if is_safe(number) => Ok((number as i64).to_string()),
+            _ => Err(format!(
+                "{}: expected a string, a boolean or a safe integer",
+                self.path.join(".")
+            )),
+        });
+        text.transpose()
+    }
+}
+
+/// `path` is `None` below any keyword but `properties`, where no mark may stand.
+fn collect(
+    schema: &Object,
+    path: Option<&[String]>,
+    found: &mut Vec<Mirrored>,
+) -> Result<(), String> {
+    for (keyword, value) in schema {
+        match (keyword.as_str(), value) {
+            (KEYWORD, name) => found.push(marked(schema, name, path, found)?),
+            ("const" | "default" | "enum" | "examples", _) => {}
+            ("properties" | "$defs" | "definitions", Value::Object(named)) => {
+                for (key, inner) in named.iter().filter_map(|(k, v)| Some((k, v.as_object()?))) {
+                    let path = path.filter(|_| keyword == "properties");
+                    let path = path.map(|path| [path, std::slice::from_ref(key)].concat());
+                    collect(inner, path.as_deref(), found)?;
+                }
+            }
+            (_, Value::Object(inner)) => collect(inner, None, found)?,
+            (_, Value::Array(items)) => {
+                items
+                    .iter()
+                    .filter_map(Value::as_object)
+                    .try_for_each(|i| collect(i, None, found))?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn marked(
+    schema: &Object,
+    name: &Value,
+    path: Option<&[String]>,
+    found: &[Mirrored],
+) -> Result<Mirrored, String> {
+    let refuse = |problem| Err(format!("{KEYWORD} {name} {problem}"));
+    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
+    let Some(name) = name.as_str().filter(|name| !name.is_empty() && name.bytes().all(is_token))
+    else {
+        return refuse("is not a valid header name");
+    };
+    let Some(path) = path.filter(|path| !path.is_empty()) else {
+        return refuse("is not on a property that is reached through `properties` alone");
+    };
+    let is_primitive = |kind: &Value| ["string", "integer", "boolean"].iter().any(|k| kind == k);
+    let fits = |kind: &Value| match kind.as_array() {
+        Some(kinds) => {
+            kinds.iter().any(is_primitive) && kinds.iter().all(|k| is_primitive(k) || k == "null")
+        }
+        None => is_primitive(kind),
+    };
+    if !schema.get("type").is_some_and(fits) {
+        return refuse("is not on a string, an integer or a boolean");
+    }
+    if found.iter().any(|other| other.name.eq_ignore_ascii_case(name)) {
+        return refuse("is used twice");
+    }
+    Ok(Mirrored { name: name.into(), path: path.to_vec() })
+}

@@ -1,0 +1,141 @@
+//! The queue between those who send messages and the one who writes them.
+
+use std::{
+    collections::VecDeque,
+    future::poll_fn,
+    sync::{Arc, Mutex},
+    task::{Context, Poll, Waker},
+};
+
+use tokio::sync::Notify;
+
+use crate::{lock, transport::Outgoing};
+
+/// The sending end. Senders wait while too much is queued, so a peer that stops reading slows us
+/// down and never makes us grow.
+#[derive(Clone)]
+pub struct Outbox(Arc<Shared>);
+
+/// The writing end. Dropping it closes the outbox.
+pub struct Queue(Arc<Shared>);
+
+struct Shared {
+    state: Mutex<State>,
+    limit: usize,
+    /// Signals room, or closure.
+    changed: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    messages: VecDeque<Outgoing>,
+    bytes: usize,
+    closed: bool,
+    writer: Option<Waker>,
+}
+
+impl Outbox {
+    /// An outbox that has room until it holds more than `limit` bytes.
+    pub fn new(limit: usize) -> (Self, Queue) {
+        let shared = Arc::new(Shared { state: Mutex::default(), limit, changed: Notify::new() });
+        (Self(shared.clone()), Queue(shared))
+    }
+
+    /// Waits for room, then queues a message. Returns false if the outbox is closed.
+    pub async fn send(&self, message: impl Into<Outgoing>) -> bool {
+        self.room().await;
+        self.push(message)
+    }
+
+    /// Queues a message at once, for a caller that cannot wait and is bounded in another way.
+    pub fn push(&self, message: impl Into<Outgoing>) -> bool {
+        let message = message.into();
+        let mut state = lock(&self.0.state);
+        if state.closed {
+            return false;
+        }
+        state.bytes += message.bytes.len();
+        state.messages.push_back(message);
+        let writer = state.writer.take();
+        drop(state);
+        writer.into_iter().for_each(Waker::wake);
+        true
+    }
+
+    /// Waits until there is room, or the outbox is closed.
+    pub async fn room(&self) {
+        self.until(|state| state.closed || state.bytes <= self.0.limit).await;
+    }
+
+    /// Waits until the outbox is closed.
+    pub async fn closed(&self) {
+        self.until(|state| state.closed).await;
+    }
+
+    async fn until(&self, holds: impl Fn(&State) -> bool) {
+        while !holds(&lock(&self.0.state)) {
+            let changed = self.0.changed.notified();
+            if !holds(&lock(&self.0.state)) {
+                changed.await;
+            }
+        }
+    }
+
+    /// Whether the outbox takes no more messages.
+    pub fn is_closed(&self) -> bool {
+        lock(&self.0.state).closed
+    }
+
+    /// Takes no more messages. Those already queued are still written.
+    pub fn close(&self) {
+        let writer = {
+            let mut state = lock(&self.0.state);
+            state.closed = true;
+            state.writer.take()
+        };
+        writer.into_iter().for_each(Waker::wake);
+        self.0.changed.notify_waiters();
+    }
+}
+
+impl Queue {
+    /// The next message, or `None` once the outbox is closed and empty.
+    pub async fn next(&mut self) -> Option<Outgoing> {
+        poll_fn(|context| self.poll_next(context)).await
+    }
+
+    /// [`next`](Self::next), for those who poll.
+    pub fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<Outgoing>> {
+        let mut state = lock(&self.0.state);
+        if state.messages.is_empty() && !state.closed {
+            state.writer = Some(context.waker().clone());
+            return Poll::Pending;
+        }
+        Poll::Ready(self.take(&mut state))
+    }
+
+    /// The next message, if one is waiting.
+    pub fn try_next(&mut self) -> Option<Outgoing> {
+        self.take(&mut lock(&self.0.state))
+    }
+
+    fn take(&self, state: &mut State) -> Option<Outgoing> {
+        let message = state.messages.pop_front()?;
+        let was_full = state.bytes > self.0.limit;
+        state.bytes -= message.bytes.len();
+        if was_full {
+            self.0.changed.notify_waiters();
+        }
+        Some(message)
+    }
+
+    pub(crate) fn outbox(&self) -> Outbox {
+        Outbox(self.0.clone())
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        self.outbox().close();
+    }
+}

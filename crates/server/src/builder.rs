@@ -1,0 +1,265 @@
+//! Putting a server together.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Arc, RwLock},
+    time::Duration,
+};
+
+use mcp_strata_core::{Change, Error, Limits, Result, Router, decode_params, negotiate::Versions};
+use mcp_strata_types::{Json, Notification, Object, ProtocolVersion, Request, meta, model::*};
+
+use crate::{
+    Call, Context, Handler, IntoPrompt, IntoResource, IntoToolResult, Next, Prompt, Registry,
+    Resource, SealingKey, Server, Tasks, Tool,
+    input::Sealer,
+    offer::Offers,
+    server::{Inner, Settings},
+    store::{MemoryStore, Store},
+};
+
+/// A bundle of capabilities, methods, middleware and offers that another crate can provide.
+pub trait Extension {
+    /// Adds it to a server.
+    fn install(self, server: ServerBuilder) -> ServerBuilder;
+}
+
+/// Collects what a server serves. Mistakes are reported by [`build`](Self::build).
+#[must_use]
+pub struct ServerBuilder {
+    pub(crate) settings: Settings,
+    registry: Registry,
+    versions: Vec<ProtocolVersion>,
+    store: Option<Arc<dyn Store>>,
+    keys: Vec<SealingKey>,
+    dynamic: bool,
+    mistake: Option<Error>,
+}
+
+impl ServerBuilder {
+    /// Starts a server that introduces itself with `info`.
+    pub fn new(info: Implementation) -> Self {
+        let settings = Settings {
+            info,
+            instructions: None,
+            capabilities: ServerCapabilities::new().with_logging(Default::default()),
+            limits: Limits::default(),
+            page_size: 2000,
+            list_cache: None,
+            hide_forbidden: false,
+            state: Default::default(),
+            router: Router::default(),
+            middleware: Vec::new(),
+            notifications: Default::default(),
+        };
+        let (registry, versions) = (Registry::new(), ProtocolVersion::ALL.to_vec());
+        Self {
+            settings,
+            registry,
+            versions,
+            store: None,
+            keys: Vec::new(),
+            dynamic: false,
+            mistake: None,
+        }
+    }
+
+    /// Adds a tool. For more options, pass a [`Tool`] to [`with`](Self::with).
+    pub fn tool<H: Handler<Shape, Output: IntoToolResult>, Shape>(
+        self,
+        name: &str,
+        description: &str,
+        handler: H,
+    ) -> Self {
+        self.with(Tool::new(name, description, handler))
+    }
+
+    /// Adds a prompt. For more options, pass a [`Prompt`] to [`with`](Self::with).
+    pub fn prompt<H: Handler<Shape, Output: IntoPrompt>, Shape>(
+        self,
+        name: &str,
+        description: &str,
+        handler: H,
+    ) -> Self {
+        self.with(Prompt::new(name, description, handler))
+    }
+
+    /// Adds a resource or a template. For more options, pass a [`Resource`] to [`with`](Self::with).
+    pub fn resource<H: Handler<Shape, Output: IntoResource>, Shape>(
+        self,
+        uri: &str,
+        name: &str,
+        handler: H,
+    ) -> Self {
+        self.with(Resource::new(uri, name, handler))
+    }
+
+    /// Adds a [`Tool`], a [`Prompt`], a [`Resource`] or a whole [`Registry`].
+    pub fn with(self, offer: impl Into<Registry>) -> Self {
+        Self { registry: self.registry.with(offer), ..self }
+    }
+
+    /// Tells the model how to use this server.
+    pub fn instructions(mut self, instructions: impl Into<String>) -> Self {
+        self.settings.instructions = Some(instructions.into());
+        self
+    }
+
+    /// Shares a value with every handler, through [`Context::state`]. There is one for each type.
+    pub fn state<T: Send + Sync + 'static>(mut self, state: T) -> Self {
+        self.settings.state.insert(state);
+        self
+    }
+
+    /// Speaks only these revisions. The default is all.
+    pub fn versions(self, versions: impl IntoIterator<Item = ProtocolVersion>) -> Self {
+        Self { versions: versions.into_iter().collect(), ..self }
+    }
+
+    /// Replaces the default limits.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.settings.limits = limits;
+        self
+    }
+
+    /// Sets how many entries a page of a list holds. The default is 2,000.
+    pub fn page_size(mut self, entries: usize) -> Self {
+        self.settings.page_size = entries.max(1);
+        self
+    }
+
+    /// Lets clients keep lists for this long. A list that depends on the caller is always private.
+    pub fn cache_lists(mut self, ttl: Duration, scope: CacheScope) -> Self {
+        self.settings.list_cache = Some((ttl, scope));
+        self
+    }
+
+    /// Leaves out of lists what the caller lacks the scopes for. By default it is listed, so that
+    /// a client can try it and be told which scopes to ask for.
+    pub fn hide_forbidden(mut self) -> Self {
+        self.settings.hide_forbidden = true;
+        self
+    }
+
+    /// Advertises tools, prompts and resources even while there are none, for [`Server::add`].
+    pub fn dynamic_lists(self) -> Self {
+        Self { dynamic: true, ..self }
+    }
+
+    /// Keeps sessions, streams, tasks and change notices here instead of in memory.
+    pub fn store(self, store: impl Store) -> Self {
+        Self { store: Some(Arc::new(store)), ..self }
+    }
+
+    /// Seals request state with the first key, and opens it with any. The default is one random
+    /// key, which is right for a single process.
+    pub fn sealing_keys(self, keys: impl IntoIterator<Item = SealingKey>) -> Self {
+        Self { keys: keys.into_iter().collect(), ..self }
+    }
+
+    /// Handles a method of your own, or one that a new revision has added.
+    pub fn method<M: Request, F>(
+        mut self,
+        _method: M,
+        handler: impl Fn(M::Params, Context) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<M::Result>> + Send + 'static,
+    {
+        let added = self.settings.router.add::<M, F>(handler);
+        Self { mistake: self.mistake.or(added.err()), ..self }
+    }
+
+    /// Hears a notification from clients, such as `methods::RootsListChanged` or one of your own.
+    /// `hear` runs on the connection's reader, so it must not block.
+    pub fn on_notification<M: Notification>(
+        mut self,
+        _method: M,
+        hear: impl Fn(M::Params) + Send + Sync + 'static,
+    ) -> Self {
+        let handler = move |version, params| match decode_params::<M>(version, params) {
+            Ok(params) => drop(catch_unwind(AssertUnwindSafe(|| hear(params)))),
+            Err(error) => tracing::debug!(%error, "ignored a notification"),
+        };
+        if self.settings.notifications.insert(M::NAME, Box::new(handler)).is_some() {
+            self.mistake.get_or_insert(Error::config(format_args!("{} has two handlers", M::NAME)));
+        }
+        self
+    }
+
+    /// Wraps every request. The first middleware to be added is the outermost.
+    pub fn middleware<F>(mut self, wrap: impl Fn(Call, Next) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Json>> + Send + 'static,
+    {
+        self.settings.middleware.push(Box::new(move |call, next| Box::pin(wrap(call, next))));
+        self
+    }
+
+    /// Installs an extension.
+    pub fn extension(self, extension: impl Extension) -> Self {
+        extension.install(self)
+    }
+
+    /// Advertises an extension under its identifier.
+    pub fn advertise(self, identifier: &str, settings: Object) -> Self {
+        self.capabilities(|all| {
+            drop(all.extensions.get_or_insert_default().insert(identifier.into(), settings))
+        })
+    }
+
+    /// Edits the capabilities, for what middleware serves by itself. Those of registered tools,
+    /// prompts and resources are added anyway.
+    pub fn capabilities(mut self, edit: impl FnOnce(&mut ServerCapabilities)) -> Self {
+        edit(&mut self.settings.capabilities);
+        self
+    }
+
+    /// Fails, with a config error, for a duplicate name or an unusable schema.
+    pub fn build(mut self) -> Result<Server> {
+        if self.registry.has_tasks() && self.settings.capabilities.tasks.is_none() {
+            self = self.extension(Tasks::new());
+        }
+        self.derive_capabilities();
+        let Self { settings, registry, versions, store, keys, mistake, .. } = self;
+        mistake.map_or(Ok(()), Err)?;
+        if let Some(method) = crate::builtin::METHODS.iter().find(|name| settings.router.has(name))
+        {
+            return Err(Error::config(format_args!(
+                "{method} is built in; change it with middleware"
+            )));
+        }
+        let mut offers = Offers::default();
+        offers.add(registry)?;
+        let info = serde_json::to_value(&settings.info).map_err(Error::config)?;
+        Ok(Server(Arc::new(Inner {
+            versions: Versions::new(versions)?,
+            offers: RwLock::new(offers),
+            store: store.unwrap_or_else(|| Arc::new(MemoryStore::new(settings.limits.sessions))),
+            sealer: Sealer::new(keys),
+            rate: Default::default(),
+            background: Default::default(),
+            signature: Object::from_iter([(meta::SERVER_INFO.into(), info)]),
+            settings,
+        })))
+    }
+
+    fn derive_capabilities(&mut self) {
+        let kinds = self.registry.kinds();
+        let offers = |kind| self.dynamic || kinds.contains(&kind);
+        let capabilities = &mut self.settings.capabilities;
+        if offers(Change::Tools) {
+            capabilities.tools = Some(ServerCapabilitiesTools::new().with_list_changed(true));
+        }
+        if offers(Change::Prompts) {
+            capabilities.prompts = Some(ServerCapabilitiesPrompts::new().with_list_changed(true));
+        }
+        if offers(Change::Resources) {
+            let resources = ServerCapabilitiesResources::new().with_list_changed(true);
+            capabilities.resources = Some(resources.with_subscribe(true));
+        }
+        if self.dynamic || self.registry.has_arguments_to_complete() {
+            capabilities.completions.get_or_insert_default();
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Change notices: announcing them, and both ways of subscribing to them.
+
+use std::{collections::VecDeque, ops::RangeInclusive, sync::Arc, time::Duration};
+
+use mcp_strata_core::{Change, Error, Result};
+use mcp_strata_types::{
+    Object,
+    envelope::code,
+    meta,
+    methods::{Cancelled, SubscriptionsAcknowledged},
+    model::*,
+};
+
+use crate::{
+    Context, Server, builtin,
+    offer::Listed,
+    session::Peer,
+    store::{self, Signal, Signals, Store},
+};
+
+/// Both the log of recent changes, for those who missed some, and the topic that tells of new ones.
+const CHANGES: &str = "changes:all";
+const KEPT_FOR: Duration = Duration::from_secs(24 * 3600);
+
+impl Server {
+    /// Tells subscribed clients, on every replica, that something has changed. Adding and removing
+    /// do that by themselves; call this when a resource's contents change.
+    pub async fn announce(&self, change: Change) -> Result<()> {
+        let (store, cap) = (self.store(), self.limits().replay_events);
+        let position = store.append(CHANGES, &store::encode(&change)?, cap, KEPT_FOR).await?;
+        store.publish(CHANGES, &store::encode(&(position, change))?).await
+    }
+
+    /// The notification that a client with a handshake gets for a change, if it gets one.
+    pub fn notice_for(&self, peer: &Peer, change: &Change) -> Option<Vec<u8>> {
+        let uris = match change {
+            Change::Resource(uri) if peer.subscriptions.contains(uri) => vec![uri.clone()],
+            _ => Vec::new(),
+        };
+        let wanted = SubscriptionFilter::lists().with_resource_subscriptions(uris);
+        let filter = wanted.honoured_by(&self.0.settings.capabilities);
+        change.passes(&filter).then(|| change.to_notification(peer.version, Object::new()).ok())?
+    }
+}
+
+/// A server's changes as they happen, each with its position in their log.
+pub struct Changes {
+    store: Arc<dyn Store>,
+    signals: Signals,
+    last: u64,
+    must_catch_up: bool,
+    backlog: VecDeque<(u64, Change)>,
+    /// What was read from the log, and may also come as a signal.
+    replayed: RangeInclusive<u64>,
+}
+
+impl Changes {
+    /// Those from now on. This does no IO.
+    pub fn new(server: &Server) -> Self {
+        let (store, backlog) = (server.store().clone(), VecDeque::new());
+        Self {
+            signals: store.subscribe(CHANGES),
+            store,
+            last: 0,
+            must_catch_up: false,
+            backlog,
+            replayed: 0..=0,
+        }
+    }
+
+    /// Those after a position, or else from now on, with the position that they follow.
+    pub async fn after(server: &Server, position: Option<u64>) -> Result<(Self, u64)> {
+        let changes = Self::new(server);
+        let (now, _) = changes.store.read(CHANGES, u64::MAX).await?;
+        let last = position.filter(|position| *position <= now).unwrap_or(now);
+        Ok((Self { last, must_catch_up: last < now, ..changes }, last))
+    }
+
+    /// Waits for the next change. It is safe to cancel.
+    pub async fn next(&mut self) -> (u64, Change) {
+        loop {
+            if let Some((position, change)) = self.backlog.pop_front() {
+                self.last = position;
+                return (position, change);
+            }
+            if self.must_catch_up {
+                self.catch_up().await;
+            } else if let Signal::Message(text) = self.signals.next().await {
+                let change = store::decode::<(u64, Change)>(&text).ok();
+                self.backlog
+                    .extend(change.filter(|(position, _)| !self.replayed.contains(position)));
+            } else {
+                self.must_catch_up = true;
+            }
+        }
+    }
+
+    async fn catch_up(&mut self) {
+        let Ok((last, entries)) = self.store.read(CHANGES, self.last).await else {
+            return tokio::time::sleep(store::HEARTBEAT).await;
+        };
+        self.replayed = (last + 1).saturating_sub(entries.len() as u64)..=last;
+        let numbered = self.replayed.clone().zip(entries);
+        self.backlog
+            .extend(numbered.filter_map(|(at, entry)| Some((at, store::decode(&entry).ok()?))));
+        self.must_catch_up = false;
+    }
+}
+
+/// A caller may watch what it may read, and what does not exist yet.
+fn check_access(cx: &Context, uri: &str) -> Result<()> {
+    let Some((resource, _)) = builtin::resolve(cx.server(), uri) else { return Ok(()) };
+    if !resource.access().is_visible(cx) {
+        return Err(cx.resource_not_found(uri));
+    }
+    resource.access().check_scopes(cx)
+}
+
+fn check_count(cx: &Context, count: usize) -> Result<()> {
+    let limit = cx.server().limits().subscriptions;
+    if count > limit {
+        return Err(Error::protocol(
+            code::BUSY,
+            format_args!("too many subscriptions; the limit is {limit}"),
+        ));
+    }
+    Ok(())
+}
+
+pub async fn subscribe(params: SubscribeRequestParams, cx: &Context) -> Result<BaseResult> {
+    check_access(cx, &params.uri)?;
+    let add = |peer: &mut Peer| {
+        if !peer.subscriptions.contains(&params.uri) {
+            check_count(cx, peer.subscriptions.len() + 1)?;
+            peer.subscriptions.push(params.uri.clone());
+        }
+        Ok(())
+    };
+    cx.0.session.edit_peer(add).await.map(|()| BaseResult::new())
+}
+
+pub async fn unsubscribe(params: UnsubscribeRequestParams, cx: &Context) -> Result<BaseResult> {
+    let remove = |peer: &mut Peer| {
+        peer.subscriptions.retain(|uri| *uri != params.uri);
+        Ok(())
+    };
+    cx.0.session.edit_peer(remove).await.map(|()| BaseResult::new())
+}
+
+/// Members that an extension has attached to a `subscriptions/listen`, for its acknowledgement.
+pub struct AlsoHonoured {
+    pub members: Object,
+    /// Fires once the acknowledgement is out, since nothing may come before it.
+    pub acknowledged: tokio::sync::Notify,
+}
+
+/// The `_meta` of every message of a subscription.
+pub fn subscription_tag(cx: &Context) -> Object {
+    Object::from_iter([(meta::SUBSCRIPTION_ID.into(), cx.request_id().clone().into())])
+}
+
+pub async fn listen(
+    params: SubscriptionsListenRequestParams,
+    cx: &Context,
+) -> Result<SubscriptionsListenResult> {
+    let mut filter = params.notifications.honoured_by(&cx.server().0.settings.capabilities);
+    if let Some(uris) = &mut filter.resource_subscriptions {
+        check_count(cx, uris.len())?;
+        uris.retain(|uri| check_access(cx, uri).is_ok());
+    }
+    let also = cx.attached::<AlsoHonoured>();
+    filter.extra = also.as_ref().map(|also| also.members.clone()).unwrap_or_default();
+    let mut changes = Changes::new(cx.server());
+    let acknowledged = SubscriptionsAcknowledgedNotificationParams::new(filter.clone());
+    cx.notify(SubscriptionsAcknowledged, acknowledged.with_meta(subscription_tag(cx))).await?;
+    also.into_iter().for_each(|also| also.acknowledged.notify_one());
+    while let Some((_, change)) = cx.0.exchange.ending.run_until_cancelled(changes.next()).await {
+        if change.passes(&filter) {
+            cx.send_if(change.to_notification(cx.version(), subscription_tag(cx))?, |_| true).await;
+        }
+    }
+    // A server that ends a subscription must cancel it, and should answer it too.
+    let cancelled = CancelledNotificationParams::new().with_request_id(cx.request_id().clone());
+    cx.notify(Cancelled, cancelled.with_meta(subscription_tag(cx))).await?;
+    Ok(SubscriptionsListenResult::new().with_meta(subscription_tag(cx)))
+}

@@ -1,0 +1,225 @@
+//! What a handler knows about its request, and what it can send back meanwhile.
+
+use std::{
+    any::{Any, type_name},
+    sync::{Arc, Mutex},
+};
+
+use mcp_strata_core::{Error, Result, lock};
+use mcp_strata_types::{
+    Id, Json, Notification, Object, ProtocolVersion, Request, Wire, envelope, meta,
+    methods::{LoggingMessage, Progress},
+    model::*,
+};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Principal, Server,
+    input::Round,
+    session::{Exchange, Peer, Session},
+};
+
+/// Values by type.
+#[derive(Default)]
+pub(crate) struct Values(Vec<Arc<dyn Any + Send + Sync>>);
+
+impl Values {
+    pub fn insert<T: Send + Sync + 'static>(&mut self, value: T) {
+        self.0.retain(|old| !old.is::<T>());
+        self.0.push(Arc::new(value));
+    }
+
+    fn get<T: Send + Sync + 'static>(&self) -> Option<Arc<T>> {
+        self.0.iter().find(|value| value.is::<T>())?.clone().downcast().ok()
+    }
+}
+
+/// One request, as its handler sees it. Clones are cheap and share it.
+#[derive(Clone)]
+pub struct Context(pub(crate) Arc<Inner>);
+
+pub(crate) struct Inner {
+    pub session: Session,
+    pub exchange: Arc<Exchange>,
+    pub peer: Arc<Peer>,
+    pub id: Id,
+    pub meta: Object,
+    pub token: CancellationToken,
+    pub changing: Mutex<Changing>,
+}
+
+#[derive(Default)]
+pub(crate) struct Changing {
+    /// Once it is, nothing more may be sent for the request.
+    pub answered: bool,
+    pub progress: Option<f64>,
+    pub attached: Values,
+    pub round: Option<Box<Round>>,
+}
+
+impl Context {
+    /// The revision that the client speaks. Handlers rarely need it.
+    pub fn version(&self) -> ProtocolVersion {
+        self.0.peer.version
+    }
+
+    /// The client's name and version, as it tells them.
+    pub fn client_info(&self) -> Option<&Implementation> {
+        self.0.peer.info.as_ref()
+    }
+
+    /// What the client can do.
+    pub fn client_capabilities(&self) -> &ClientCapabilities {
+        &self.0.peer.capabilities
+    }
+
+    /// The authenticated caller, if the transport has one.
+    pub fn principal(&self) -> Option<&Principal> {
+        self.0.exchange.principal.as_ref()
+    }
+
+    /// The request's id.
+    pub fn request_id(&self) -> &Id {
+        &self.0.id
+    }
+
+    /// The id of the handshake session, on a transport that names sessions.
+    pub fn session_id(&self) -> Option<&str> {
+        self.0.session.id()
+    }
+
+    /// The request's `_meta`, without the keys that describe the client.
+    pub fn meta(&self) -> &Object {
+        &self.0.meta
+    }
+
+    /// The server, to add to it or to announce a change.
+    pub fn server(&self) -> &Server {
+        self.0.session.server()
+    }
+
+    /// What the transport tells about the request, such as `http::HttpRequest`.
+    pub fn transport<T: 'static>(&self) -> Option<&T> {
+        self.0.exchange.details.as_ref()?.downcast_ref()
+    }
+
+    /// The value of this type that middleware [attached](Self::attach), or else the server's.
+    pub fn state<T: Send + Sync + 'static>(&self) -> Result<Arc<T>> {
+        let found = self.attached().or_else(|| self.server().0.settings.state.get());
+        found.ok_or_else(|| {
+            Error::internal(format_args!("the server has no state of type {}", type_name::<T>()))
+        })
+    }
+
+    /// Attaches a value to this request.
+    pub fn attach<T: Send + Sync + 'static>(&self, value: T) {
+        lock(&self.0.changing).attached.insert(value);
+    }
+
+    pub(crate) fn attached<T: Send + Sync + 'static>(&self) -> Option<Arc<T>> {
+        lock(&self.0.changing).attached.get()
+    }
+
+    /// Whether the request was cancelled. Its handler's future is dropped then, so only work that
+    /// was moved to a thread or a task needs to ask.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.token.is_cancelled()
+    }
+
+    /// Waits until the request is cancelled.
+    pub async fn cancelled(&self) {
+        self.0.token.cancelled().await;
+    }
+
+    /// Reports progress, if the client asked for it and `done` has grown.
+    pub async fn progress(&self, done: f64, total: Option<f64>) {
+        self.progress_with(done, total, None).await;
+    }
+
+    /// Reports progress with a line for people.
+    pub async fn progress_with(&self, done: f64, total: Option<f64>, message: Option<&str>) {
+        let token = self.meta().get(meta::PROGRESS_TOKEN).cloned().map(Id::from_json);
+        let Some(Ok(token)) = token else { return };
+        let mut params = ProgressNotificationParams::new(token, done);
+        (params.total, params.message) = (total.map(Into::into), message.map(Into::into));
+        let grown = |now: &mut Changing| {
+            let has_grown = done > now.progress.unwrap_or(f64::MIN);
+            now.progress = if has_grown { Some(done) } else { now.progress };
+            has_grown
+        };
+        // Progress fits every revision, so this cannot fail.
+        let _ = self.notify_if::<Progress>(params, grown).await;
+    }
+
+    /// Sends a log message, if the client wants this level.
+    pub async fn log(&self, level: LoggingLevel, data: impl Into<Value>) {
+        self.log_with(LoggingMessageNotificationParams::new(level, data)).await;
+    }
+
+    /// Sends a log message with all its fields, if the client wants its level.
+    pub async fn log_with(&self, message: LoggingMessageNotificationParams) {
+        if self.log_level().is_some_and(|wanted| message.level.reaches(wanted))
+            && let Err(error) = self.notify(LoggingMessage, message).await
+        {
+            tracing::warn!(%error, "cannot send a log message");
+        }
+    }
+
+    /// The least grave log message that the client wants, if it wants any.
+    pub fn log_level(&self) -> Option<LoggingLevel> {
+        let session = self.version().behaviour().handshake.then(|| self.0.session.peer()).flatten();
+        session.as_ref().unwrap_or(&self.0.peer).log_level
+    }
+
+    /// Sends any notification as part of this request. It is dropped if the client's revision lacks
+    /// the method, or the request is over.
+    pub async fn notify<M: Notification>(&self, _method: M, params: M::Params) -> Result<()> {
+        self.notify_if::<M>(params, |_| true).await
+    }
+
+    async fn notify_if<M: Notification>(
+        &self,
+        params: M::Params,
+        test: impl FnOnce(&mut Changing) -> bool,
+    ) -> Result<()> {
+        if M::is_in(self.version()) {
+            let params = M::encode_params(self.version(), params, Object::new())?;
+            self.send_if(envelope::notification(M::NAME, &params), test).await;
+        }
+        Ok(())
+    }
+
+    /// Sends a message unless the request is over. Returns whether it did.
+    pub(crate) async fn send_if(
+        &self,
+        message: Vec<u8>,
+        test: impl FnOnce(&mut Changing) -> bool,
+    ) -> bool {
+        let outbox = &self.0.exchange.outbox;
+        outbox.room().await;
+        // Queued under the lock, so that it cannot follow the reply.
+        let now = &mut *lock(&self.0.changing);
+        !now.answered && !self.is_cancelled() && test(now) && outbox.push(message)
+    }
+
+    /// Encodes a result for this client, as middleware does to answer by itself.
+    pub fn reply<M: Request>(&self, _method: M, result: M::Result) -> Result<Json> {
+        Ok(M::encode_result(self.version(), result, self.signature())?)
+    }
+
+    pub(crate) fn signature(&self) -> Object {
+        if self.version().behaviour().handshake {
+            Object::new()
+        } else {
+            self.server().0.signature.clone()
+        }
+    }
+
+    /// The error for a resource that does not exist, with the code of the client's revision.
+    pub fn resource_not_found(&self, uri: &str) -> Error {
+        let code = self.version().behaviour().resource_not_found;
+        let error = Error::protocol(code, format_args!("resource not found: {uri}"));
+        error.with_data(serde_json::json!({"uri": uri}))
+    }
+}

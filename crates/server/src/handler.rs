@@ -1,0 +1,231 @@
+//! The functions that can serve as handlers, and what they may return.
+
+use mcp_strata_core::{BoxError, Error, ErrorKind, Result};
+use mcp_strata_types::{Object, model::*};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{Context, schema};
+
+/// An async function of `()`, `(Arguments)`, `(Context)` or `(Arguments, Context)`.
+///
+/// A handler that [asks](Context::ask) for input can be run again from its start.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a handler",
+    note = "a handler is an async function of (), (Arguments), (Context) or (Arguments, Context)",
+    note = "`Arguments` derives `Deserialize` and `JsonSchema`, and the future is `Send`"
+)]
+pub trait Handler<Shape>: Send + Sync + 'static {
+    /// What the request's arguments are read into.
+    type Arguments: DeserializeOwned + JsonSchema;
+    /// What it returns.
+    type Output;
+    /// The future that it returns.
+    type Future: Future<Output = Self::Output> + Send + 'static;
+
+    /// Runs it.
+    fn call(&self, arguments: Self::Arguments, context: Context) -> Self::Future;
+}
+
+/// The arguments of a handler that takes none.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(description = "")]
+pub struct NoArguments {}
+
+macro_rules! handler {
+    ([$($generic:ident)?] $shape:ty, $arguments:ty, ($($parameter:ty),*), |$a:pat_param, $c:pat_param| ($($value:expr),*)) => {
+        impl<F, Fut, $($generic: DeserializeOwned + JsonSchema)?> Handler<$shape> for F
+        where
+            F: Fn($($parameter),*) -> Fut + Send + Sync + 'static,
+            Fut: Future + Send + 'static,
+        {
+            type Arguments = $arguments;
+            type Output = Fut::Output;
+            type Future = Fut;
+            fn call(&self, $a: $arguments, $c: Context) -> Fut {
+                self($($value),*)
+            }
+        }
+    };
+}
+
+handler!([](), NoArguments, (), |_, _| ());
+handler!([] Context, NoArguments, (Context), |_, context| (context));
+handler!([A](A,), A, (A), |arguments, _| (arguments));
+handler!([A](A, Context), A, (A, Context), |arguments, context| (arguments, context));
+
+/// A tool's structured result. Its output schema is derived from `T`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Json<T>(pub T);
+
+/// What a tool can return.
+#[diagnostic::on_unimplemented(
+    note = "return a String, a ContentBlock or a Vec of them, Json(value), a CallToolResult, (), or a Result of one"
+)]
+pub trait IntoToolResult {
+    /// The schema of its structured content, if it has any.
+    fn output_schema() -> Option<Object> {
+        None
+    }
+
+    /// The result, or a JSON-RPC error.
+    fn into_tool_result(self) -> Result<CallToolResult>;
+}
+
+/// What a prompt can return.
+pub trait IntoPrompt {
+    /// The filled-in prompt, or a JSON-RPC error.
+    fn into_prompt(self) -> Result<GetPromptResult>;
+}
+
+/// What reading a resource can return. `None` means that it does not exist.
+pub trait IntoResource {
+    /// The contents, or a JSON-RPC error.
+    fn into_resource(
+        self,
+        uri: &str,
+        mime_type: Option<&str>,
+    ) -> Result<Option<ReadResourceResult>>;
+}
+
+macro_rules! outputs {
+    ($trait:ident::$method:ident -> $output:ty { $($from:ty: |$value:pat_param| $convert:expr,)* }) => {$(
+        impl $trait for $from {
+            fn $method(self) -> Result<$output> {
+                let $value = self;
+                Ok($convert)
+            }
+        }
+    )*};
+}
+
+outputs!(IntoToolResult::into_tool_result -> CallToolResult {
+    CallToolResult: |result| result,
+    Vec<ContentBlock>: |blocks| CallToolResult::new(blocks),
+    ContentBlock: |block| CallToolResult::new(vec![block]),
+    String: |text| CallToolResult::new(vec![text.into()]),
+    &'static str: |text| CallToolResult::new(vec![text.into()]),
+    (): |()| CallToolResult::new(Vec::new()),
+});
+
+outputs!(IntoPrompt::into_prompt -> GetPromptResult {
+    GetPromptResult: |result| result,
+    Vec<PromptMessage>: |messages| GetPromptResult::new(messages),
+    String: |text| GetPromptResult::new(vec![PromptMessage::user(text)]),
+    &'static str: |text| GetPromptResult::new(vec![PromptMessage::user(text)]),
+});
+
+impl<T: Serialize + JsonSchema> IntoToolResult for Json<T> {
+    fn output_schema() -> Option<Object> {
+        Some(schema::of_output::<T>()).filter(|schema| !schema.is_empty())
+    }
+
+    fn into_tool_result(self) -> Result<CallToolResult> {
+        serde_json::to_value(self.0).map(CallToolResult::json).map_err(Error::internal)
+    }
+}
+
+/// An error becomes a result that the model can read, unless it is meant as a JSON-RPC error.
+impl<T: IntoToolResult, E: Into<BoxError>> IntoToolResult for Result<T, E> {
+    fn output_schema() -> Option<Object> {
+        T::output_schema()
+    }
+
+    fn into_tool_result(self) -> Result<CallToolResult> {
+        match self.map_err(failure) {
+            Ok(value) => value.into_tool_result(),
+            Err(error) if error.kind() == ErrorKind::Tool => {
+                Ok(CallToolResult::error(error.message()))
+            }
+            Err(error) => Err(error),
+        }
+    }
+}
+
+impl<T: IntoPrompt, E: Into<BoxError>> IntoPrompt for Result<T, E> {
+    fn into_prompt(self) -> Result<GetPromptResult> {
+        self.map_err(failure)?.into_prompt()
+    }
+}
+
+/// Keeps an error that is meant for the wire. Any other is the handler's own failure.
+fn failure(error: impl Into<BoxError>) -> Error {
+    let error = error.into();
+    match error.downcast_ref::<Error>() {
+        Some(ours) if matches!(ours.kind(), ErrorKind::Protocol | ErrorKind::MissingCapability) => {
+            ours.clone()
+        }
+        _ => Error::caused_by(ErrorKind::Tool, &*error),
+    }
+}
+
+impl IntoResource for ReadResourceResult {
+    fn into_resource(self, _: &str, _: Option<&str>) -> Result<Option<ReadResourceResult>> {
+        Ok(Some(self))
+    }
+}
+
+impl IntoResource for String {
+    fn into_resource(
+        self,
+        uri: &str,
+        mime_type: Option<&str>,
+    ) -> Result<Option<ReadResourceResult>> {
+        let text =
+            TextResourceContents::new(uri, self).with_mime_type(mime_type.unwrap_or("text/plain"));
+        Ok(Some(ReadResourceResult::new(vec![text.into()])))
+    }
+}
+
+impl IntoResource for &'static str {
+    fn into_resource(
+        self,
+        uri: &str,
+        mime_type: Option<&str>,
+    ) -> Result<Option<ReadResourceResult>> {
+        self.to_owned().into_resource(uri, mime_type)
+    }
+}
+
+impl IntoResource for Vec<u8> {
+    fn into_resource(
+        self,
+        uri: &str,
+        mime_type: Option<&str>,
+    ) -> Result<Option<ReadResourceResult>> {
+        let mut blob = BlobResourceContents::from_bytes(uri, self);
+        blob.mime_type = mime_type.map(Into::into);
+        Ok(Some(ReadResourceResult::new(vec![blob.into()])))
+    }
+}
+
+impl<T: Serialize> IntoResource for Json<T> {
+    fn into_resource(
+        self,
+        uri: &str,
+        mime_type: Option<&str>,
+    ) -> Result<Option<ReadResourceResult>> {
+        let text = serde_json::to_string(&self.0).map_err(Error::internal)?;
+        text.into_resource(uri, mime_type.or(Some("application/json")))
+    }
+}
+
+impl<T: IntoResource> IntoResource for Option<T> {
+    fn into_resource(
+        self,
+        uri: &str,
+        mime_type: Option<&str>,
+    ) -> Result<Option<ReadResourceResult>> {
+        self.map_or(Ok(None), |value| value.into_resource(uri, mime_type))
+    }
+}
+
+impl<T: IntoResource, E: Into<BoxError>> IntoResource for Result<T, E> {
+    fn into_resource(
+        self,
+        uri: &str,
+        mime_type: Option<&str>,
+    ) -> Result<Option<ReadResourceResult>> {
+        self.map_err(failure)?.into_resource(uri, mime_type)
+    }
+}

@@ -1,0 +1,119 @@
+//! Asking the client for something in the middle of a request, in either era.
+
+mod question;
+mod round;
+mod seal;
+
+use mcp_strata_core::{Error, ErrorKind, Result, lock};
+use mcp_strata_types::{Id, Method, Object, Reading, Request, envelope, methods, model};
+pub use question::{Answer, Form, Question, Roots};
+pub(crate) use round::{Round, run_round};
+pub(crate) use seal::Sealer;
+pub use seal::SealingKey;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use crate::{Context, tasks};
+
+impl Context {
+    /// Asks the client a [`Form`], for a URL visit, for sampling or for its [`Roots`].
+    ///
+    /// # The handler can be run again
+    ///
+    /// A client without a handshake is asked by ending the request. The handler's future is dropped
+    /// at this `await`, and the client sends the request again with the answer. The handler then
+    /// starts over, and this call returns at once. So ask before doing anything that must not
+    /// happen twice, or wrap that in [`once`](Self::once).
+    ///
+    /// `key` tells the questions of one request apart. Questions that are awaited together, as with
+    /// `tokio::try_join!`, go out together. A client that lacks the capability gives an error of
+    /// kind [`MissingCapability`](ErrorKind::MissingCapability).
+    pub async fn ask<Q: Question>(&self, key: &str, question: Q) -> Result<Q::Answer> {
+        let (version, params) = (self.version(), question.params()?);
+        self.missing_for::<Q>(&params)
+            .map_or(Ok(()), |required| Err(Error::missing_capability(required)))?;
+        let (method, params) =
+            (Q::Method::NAME, Q::Method::encode_params(version, params, Object::new())?);
+        let answer = match tasks::running(self) {
+            Some(task) => task.ask(key, json!({"method": method, "params": params})).await?,
+            None if version.behaviour().handshake => self.request(method, &params).await?,
+            None => round::ask(self, key, json!({"method": method, "params": params})).await?,
+        };
+        let result = Q::Method::decode_result(version, answer, Reading::Tolerant);
+        result.and_then(|result| question.read(result)).map_err(|error| {
+            Error::invalid_params(format_args!("the answer to `{key}` is invalid: {error}"))
+        })
+    }
+
+    /// Whether the client has the capability for a question.
+    pub fn can_ask<Q: Question>(&self, question: &Q) -> bool {
+        question.params().is_ok_and(|params| self.missing_for::<Q>(&params).is_none())
+    }
+
+    fn missing_for<Q: Question>(&self, params: &<Q::Method as Method>::Params) -> Option<Value> {
+        let none = model::ClientCapabilities::new();
+        Q::missing(
+            params,
+            if Q::Method::is_in(self.version()) { self.client_capabilities() } else { &none },
+        )
+    }
+
+    /// Runs `work` once for this request, even if the handler is run again after [`ask`](Self::ask).
+    ///
+    /// Its result travels in the sealed request state, which the client can neither read nor
+    /// change. A client can still drop the state or send it twice, so this is no substitute for an
+    /// idempotency key where money moves.
+    pub async fn once<T: Serialize + DeserializeOwned>(
+        &self,
+        key: &str,
+        work: impl Future<Output = T>,
+    ) -> Result<T> {
+        round::once(self, key, work).await
+    }
+
+    /// Whether this run of the handler follows an earlier one for the same request.
+    pub fn is_retry(&self) -> bool {
+        lock(&self.0.changing).round.as_ref().is_some_and(|round| round.is_retry)
+    }
+
+    /// Sends a request of the server's own, as revisions with a handshake allow.
+    pub(crate) async fn request(&self, method: &str, params: &Value) -> Result<Value> {
+        let (id, reply) = self.0.session.0.sent.open(())?;
+        let _pending = Pending(self, &id);
+        if !self.send_if(envelope::request(&id, method, params), |_| true).await {
+            return Err(Error::new(ErrorKind::Closed, "the client can no longer be asked"));
+        }
+        let reply = tokio::time::timeout(self.server().limits().input_timeout, reply).await;
+        reply.unwrap_or_else(|_| {
+            Err(Error::new(ErrorKind::Timeout, "the client did not answer in time"))
+        })
+    }
+
+    /// Checks that the client is there. A revision without `ping` needs no such check.
+    pub async fn ping(&self) -> Result<()> {
+        if methods::Ping::is_in(self.version()) {
+            self.request(methods::Ping::NAME, &Value::Null).await?;
+        }
+        Ok(())
+    }
+}
+
+/// Withdraws a question that nobody waits for any more.
+struct Pending<'a>(&'a Context, &'a Id);
+
+impl Drop for Pending<'_> {
+    fn drop(&mut self) {
+        let Self(context, id) = *self;
+        let params = model::CancelledNotificationParams::new().with_request_id(id.clone());
+        if context.0.session.0.sent.forget(id)
+            && let Ok(params) =
+                methods::Cancelled::encode_params(context.version(), params, Object::new())
+        {
+            context
+                .0
+                .exchange
+                .outbox
+                .push(envelope::notification(methods::Cancelled::NAME, &params));
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Offers of one kind: by name, and in pages that keep their order while the list changes.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::{Arc, Mutex},
+};
+
+use mcp_strata_core::{Error, Result};
+use mcp_strata_types::{Json, ProtocolVersion};
+
+use super::Access;
+
+pub trait Listed {
+    /// What it is called in messages.
+    const KIND: &str;
+    fn key(&self) -> &str;
+    fn access(&self) -> &Access;
+    /// Why it cannot be served, if so.
+    fn problem(&self) -> Option<&Error>;
+}
+
+/// The encoded first page, by revision.
+pub type Pages = Arc<Mutex<HashMap<ProtocolVersion, Json>>>;
+
+pub struct List<T> {
+    /// By the order of their arrival, which is what a cursor counts.
+    entries: BTreeMap<u64, Arc<T>>,
+    positions: HashMap<String, u64>,
+    last_position: u64,
+    restricted: usize,
+    pages: Pages,
+}
+
+impl<T> Default for List<T> {
+    fn default() -> Self {
+        let (entries, positions) = Default::default();
+        Self { entries, positions, last_position: 0, restricted: 0, pages: Pages::default() }
+    }
+}
+
+impl<T: Listed> List<T> {
+    pub fn check(&self, new: &[T]) -> Result<()> {
+        let mut keys = HashSet::new();
+        for (entry, key) in new.iter().map(|entry| (entry, entry.key())) {
+            if let Some(problem) = entry.problem() {
+                return Err(Error::config(format_args!("{} `{key}`: {problem}", T::KIND)));
+            }
+            if !keys.insert(key) || self.positions.contains_key(key) {
+                return Err(Error::config(format_args!(
+                    "there are two {}s named `{key}`",
+                    T::KIND
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn extend(&mut self, new: Vec<T>) {
+        for entry in new {
+            self.last_position += 1;
+            self.restricted += usize::from(!entry.access().is_open());
+            self.positions.insert(entry.key().into(), self.last_position);
+            self.entries.insert(self.last_position, Arc::new(entry));
+            self.pages = Pages::default();
+        }
+    }
+
+    pub fn remove(&mut self, key: &str) -> bool {
+        let Some(entry) = self.positions.remove(key).and_then(|at| self.entries.remove(&at)) else {
+            return false;
+        };
+        self.restricted -= usize::from(!entry.access().is_open());
+        self.pages = Pages::default();
+        true
+    }
+
+    pub fn get(&self, key: &str) -> Option<Arc<T>> {
+        self.entries.get(self.positions.get(key)?).cloned()
+    }
+
+    /// The cache of pages, where every caller sees the same list. A change starts a new cache.
+    pub fn shared_pages(&self) -> Option<Pages> {
+        (self.restricted == 0).then(|| self.pages.clone())
+    }
+
+    /// The position that a cursor stands for.
+    pub fn position(&self, cursor: Option<&str>) -> Result<u64> {
+        let position =
+            cursor.filter(|cursor| !cursor.is_empty()).map_or(Some(0), |c| c.parse().ok());
+        let known = position.filter(|position| *position <= self.last_position);
+        known.ok_or_else(|| Error::invalid_params("params.cursor: not a cursor of this list"))
+    }
+
+    pub fn after(&self, position: u64) -> impl Iterator<Item = (u64, &Arc<T>)> {
+        self.entries.range(position + 1..).map(|(position, entry)| (*position, entry))
+    }
+}

@@ -1,0 +1,113 @@
+//! A prompt: its definition, and the function that fills it in.
+
+use mcp_strata_core::{Error, Result};
+use mcp_strata_types::{
+    Object,
+    model::{self, GetPromptResult, PromptArgument},
+};
+use serde_json::Value;
+
+use super::{Access, Completers, Listed, Partial, Run, common_options};
+use crate::{Context, Handler, IntoPrompt, Validator, schema};
+
+/// A message template that a user can pick.
+pub struct Prompt {
+    pub(crate) definition: model::Prompt,
+    pub(crate) completers: Completers,
+    access: Access,
+    input: Result<Validator>,
+    run: Run<GetPromptResult>,
+}
+
+impl Prompt {
+    /// A prompt whose arguments are the fields of its handler's argument. They travel as text, and
+    /// are read as the numbers or booleans that the fields are.
+    pub fn new<H, Shape>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        handler: H,
+    ) -> Self
+    where
+        H: Handler<Shape, Output: IntoPrompt>,
+    {
+        let input = schema::of_input::<H::Arguments>();
+        let mut definition = model::Prompt::new(name).with_description(description);
+        definition.arguments = Some(arguments_of(&input)).filter(|arguments| !arguments.is_empty());
+        let run: Run<_> = Box::new(move |arguments, context| {
+            let called = schema::read(arguments).map(|arguments| handler.call(arguments, context));
+            Box::pin(async move { called.map_err(wrong_arguments)?.await.into_prompt() })
+        });
+        let completers = Completers::from_schema(&input);
+        Self {
+            definition,
+            completers,
+            access: Access::default(),
+            input: Validator::for_type(input),
+            run,
+        }
+    }
+
+    common_options!(model::Prompt);
+
+    /// Suggests values for an argument. One that is an enum needs no suggester.
+    pub fn complete<F>(
+        mut self,
+        argument: &str,
+        suggest: impl Fn(Partial, Context) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Vec<String>> + Send + 'static,
+    {
+        self.completers.add(argument, suggest);
+        self
+    }
+
+    pub(crate) async fn get(
+        &self,
+        mut arguments: Object,
+        context: Context,
+    ) -> Result<GetPromptResult> {
+        let input = self.input.as_ref().map_err(Error::clone)?;
+        schema::coerce(input.schema(), &mut arguments);
+        let arguments = Value::Object(arguments);
+        input.validate(&arguments).map_err(wrong_arguments)?;
+        (self.run)(arguments, context).await
+    }
+}
+
+fn wrong_arguments(error: mcp_strata_types::DecodeError) -> Error {
+    Error::invalid_params(error.at("params.arguments"))
+}
+
+/// The required ones come first, in the order of their fields.
+fn arguments_of(schema: &Object) -> Vec<PromptArgument> {
+    let required = schema.get("required").and_then(Value::as_array);
+    let rank = |name: &str| required?.iter().position(|required| required == name);
+    let properties = schema.get("properties").and_then(Value::as_object).into_iter().flatten();
+    let mut arguments: Vec<_> = properties
+        .map(|(name, property)| {
+            let mut argument = PromptArgument::new(name).with_required(rank(name).is_some());
+            argument.title = property["title"].as_str().map(Into::into);
+            argument.description = property["description"].as_str().map(Into::into);
+            argument
+        })
+        .collect();
+    arguments.sort_by_key(|argument| rank(&argument.name).unwrap_or(usize::MAX));
+    arguments
+}
+
+impl Listed for Prompt {
+    const KIND: &str = "prompt";
+
+    fn key(&self) -> &str {
+        &self.definition.name
+    }
+
+    fn access(&self) -> &Access {
+        &self.access
+    }
+
+    fn problem(&self) -> Option<&Error> {
+        self.input.as_ref().err()
+    }
+}

@@ -1,0 +1,160 @@
+//! A resource or a family of them, and the function that reads it.
+
+use std::time::Duration;
+
+use mcp_strata_core::{BoxFuture, Error, Result};
+use mcp_strata_types::{
+    DecodeError, Object,
+    model::{self, CacheScope, ReadResourceResult},
+};
+use serde_json::Value;
+
+use super::{Access, Completers, Listed, Partial, UriTemplate, common_options};
+use crate::{Context, Handler, IntoResource, Validator, millis, schema};
+
+type Read = BoxFuture<'static, Result<Option<ReadResourceResult>>>;
+type Reader = Box<dyn Fn(Value, String, Option<String>, Context) -> Read + Send + Sync>;
+
+/// Data at a URI, or at every URI that fits a template.
+pub struct Resource {
+    /// For a template, `uri` holds the template.
+    pub(crate) definition: model::Resource,
+    pub(crate) template: Option<UriTemplate>,
+    pub(crate) completers: Completers,
+    access: Access,
+    cache: Option<(Duration, CacheScope)>,
+    input: Result<Validator>,
+    run: Reader,
+}
+
+impl Resource {
+    /// A resource at `uri`. A URI with RFC 6570 expressions, such as `notes://{year}/{name}`, is a
+    /// template, whose variables are read into the handler's argument.
+    pub fn new<H, Shape>(uri: impl Into<String>, name: impl Into<String>, handler: H) -> Self
+    where
+        H: Handler<Shape, Output: IntoResource>,
+    {
+        let run: Reader = Box::new(move |variables, uri, mime_type, context| {
+            let called = schema::read(variables).map(|variables| handler.call(variables, context));
+            Box::pin(async move {
+                called.map_err(wrong_uri)?.await.into_resource(&uri, mime_type.as_deref())
+            })
+        });
+        Self::assemble(model::Resource::new(uri, name), schema::of_input::<H::Arguments>(), run)
+    }
+
+    fn assemble(definition: model::Resource, schema: Object, run: Reader) -> Self {
+        let template =
+            definition.uri.contains(['{', '}']).then(|| UriTemplate::new(&definition.uri));
+        let completers = Completers::from_schema(&schema);
+        let (template, input) = match template.transpose() {
+            Ok(template) => {
+                let input = check_variables(&schema, template.as_ref());
+                (template, input.and_then(|()| Validator::for_type(schema)))
+            }
+            Err(error) => (None, Err(error)),
+        };
+        Self {
+            definition,
+            template,
+            completers,
+            access: Access::default(),
+            cache: None,
+            input,
+            run,
+        }
+    }
+
+    common_options!(model::Resource);
+
+    /// Says what it holds.
+    pub fn description(self, description: impl Into<String>) -> Self {
+        self.edit(|definition| definition.description = Some(description.into()))
+    }
+
+    /// Sets the type of its contents.
+    pub fn mime_type(self, mime_type: impl Into<String>) -> Self {
+        self.edit(|definition| definition.mime_type = Some(mime_type.into()))
+    }
+
+    /// Lets clients keep its contents for this long.
+    pub fn cache(self, ttl: Duration, scope: CacheScope) -> Self {
+        Self { cache: Some((ttl, scope)), ..self }
+    }
+
+    /// Suggests values for a variable of the template. One that is an enum needs no suggester.
+    pub fn complete<F>(
+        mut self,
+        variable: &str,
+        suggest: impl Fn(Partial, Context) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Vec<String>> + Send + 'static,
+    {
+        self.completers.add(variable, suggest);
+        self
+    }
+
+    pub(crate) fn as_template(&self) -> model::ResourceTemplate {
+        let own = self.definition.clone();
+        let mut template = model::ResourceTemplate::new(own.uri, own.name);
+        (template.title, template.description, template.icons) =
+            (own.title, own.description, own.icons);
+        (template.mime_type, template.annotations) = (own.mime_type, own.annotations);
+        (template.meta, template.extra) = (own.meta, own.extra);
+        template
+    }
+
+    pub(crate) async fn read(
+        &self,
+        uri: &str,
+        mut variables: Object,
+        context: Context,
+    ) -> Result<Option<ReadResourceResult>> {
+        let input = self.input.as_ref().map_err(Error::clone)?;
+        schema::coerce(input.schema(), &mut variables);
+        let variables = Value::Object(variables);
+        input.validate(&variables).map_err(wrong_uri)?;
+        let mut read =
+            (self.run)(variables, uri.into(), self.definition.mime_type.clone(), context).await?;
+        if let Some((result, (ttl, scope))) = read.as_mut().zip(self.cache) {
+            result.ttl_ms.get_or_insert(millis(ttl).cast_signed());
+            result.cache_scope.get_or_insert(if self.access.is_open() {
+                scope
+            } else {
+                CacheScope::Private
+            });
+        }
+        Ok(read)
+    }
+}
+
+fn wrong_uri(error: DecodeError) -> Error {
+    Error::invalid_params(format_args!("params.uri: {error}"))
+}
+
+fn check_variables(schema: &Object, template: Option<&UriTemplate>) -> Result<()> {
+    let mut required = schema.get("required").and_then(Value::as_array).into_iter().flatten();
+    let is_variable = |name: &Value| template.is_some_and(|t| t.variables().any(|v| name == v));
+    required.find(|name| !is_variable(name)).map_or(Ok(()), |name| {
+        Err(Error::config(format_args!(
+            "its handler needs {name}, which is no variable of the URI"
+        )))
+    })
+}
+
+impl Listed for Resource {
+    const KIND: &str = "resource";
+
+    fn key(&self) -> &str {
+        &self.definition.uri
+    }
+
+    fn access(&self) -> &Access {
+        &self.access
+    }
+
+    fn problem(&self) -> Option<&Error> {
+        self.input.as_ref().err()
+    }
+}

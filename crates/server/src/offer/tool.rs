@@ -1,0 +1,193 @@
+//! A tool: its definition, and the function behind it.
+
+use mcp_strata_core::{Error, Result, mirror::Mirrored};
+use mcp_strata_types::{
+    DecodeError, Object,
+    model::{self, CallToolResult, TaskSupport, ToolAnnotations, ToolExecution},
+};
+use serde_json::Value;
+
+use super::{Access, Listed, Run, common_options};
+use crate::{Context, Handler, IntoToolResult, Validator, schema};
+
+/// A function that a model can call.
+pub struct Tool {
+    pub(crate) definition: model::Tool,
+    pub(crate) task: Option<TaskMode>,
+    access: Access,
+    checks: Result<Checks>,
+    run: Run<CallToolResult>,
+}
+
+struct Checks {
+    input: Validator,
+    /// Only for a schema given at run time: a derived one holds by construction.
+    output: Option<Validator>,
+    mirrored: Vec<Mirrored>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct TaskMode {
+    pub required: bool,
+    /// The handler says when the task begins.
+    pub deferred: bool,
+}
+
+impl Tool {
+    /// A tool whose schemas are derived from its handler's argument and result.
+    pub fn new<H, Shape>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        handler: H,
+    ) -> Self
+    where
+        H: Handler<Shape, Output: IntoToolResult>,
+    {
+        let mut definition = model::Tool::new(name, schema::of_input::<H::Arguments>());
+        definition.output_schema = H::Output::output_schema();
+        let input = Validator::for_type(definition.input_schema.clone());
+        Self::assemble(definition.with_description(description), input, Ok(None), handler)
+    }
+
+    /// A tool whose schemas are only known at run time. Its handler usually takes an [`Object`].
+    /// Arguments and structured results are validated against the definition's schemas.
+    pub fn from_definition<H, Shape>(definition: model::Tool, handler: H) -> Self
+    where
+        H: Handler<Shape, Output: IntoToolResult>,
+    {
+        let input = Validator::new(definition.input_schema.clone());
+        let output = definition.output_schema.clone().map(Validator::new).transpose();
+        Self::assemble(definition, input, output, handler)
+    }
+
+    fn assemble<H: Handler<Shape, Output: IntoToolResult>, Shape>(
+        definition: model::Tool,
+        input: Result<Validator>,
+        output: Result<Option<Validator>>,
+        handler: H,
+    ) -> Self {
+        let run: Run<_> = Box::new(move |arguments, context| {
+            let called = schema::read(arguments).map(|arguments| handler.call(arguments, context));
+            Box::pin(async move {
+                match called {
+                    Ok(output) => output.await.into_tool_result(),
+                    Err(error) => Ok(wrong_arguments(&error)),
+                }
+            })
+        });
+        let checks = Checks::new(&definition, input, output);
+        Self { definition, task: None, access: Access::default(), checks, run }
+    }
+
+    common_options!(model::Tool);
+
+    fn annotate(mut self, edit: impl FnOnce(ToolAnnotations) -> ToolAnnotations) -> Self {
+        self.definition.annotations =
+            Some(edit(self.definition.annotations.take().unwrap_or_default()));
+        self
+    }
+
+    /// Tells hosts that it changes nothing.
+    pub fn read_only(self) -> Self {
+        self.annotate(|hints| hints.with_read_only_hint(true))
+    }
+
+    /// Tells hosts that calling it again with the same arguments changes nothing more.
+    pub fn idempotent(self) -> Self {
+        self.annotate(|hints| hints.with_idempotent_hint(true))
+    }
+
+    /// Tells hosts whether it may destroy data. They assume so unless told otherwise.
+    pub fn destructive(self, destructive: bool) -> Self {
+        self.annotate(|hints| hints.with_destructive_hint(destructive))
+    }
+
+    /// Runs it as a task for clients that can follow one, and directly for the others.
+    pub fn task(mut self) -> Self {
+        let mode = *self.task.get_or_insert_default();
+        let support = if mode.required { TaskSupport::Required } else { TaskSupport::Optional };
+        self.definition.execution = Some(ToolExecution::new().with_task_support(support));
+        self
+    }
+
+    /// Runs it as a task, and refuses clients that cannot follow one.
+    pub fn task_required(mut self) -> Self {
+        self.task.get_or_insert_default().required = true;
+        self.task()
+    }
+
+    /// Begins the task only when the handler calls [`Context::begin_task`], so that it can ask its
+    /// questions, or answer at once, before that.
+    pub fn task_deferred(mut self) -> Self {
+        self.task.get_or_insert_default().deferred = true;
+        self.task()
+    }
+
+    pub(crate) fn mirrored(&self) -> &[Mirrored] {
+        self.checks.as_ref().map_or(&[], |checks| &checks.mirrored)
+    }
+
+    pub(crate) async fn call(&self, arguments: Object, context: Context) -> Result<CallToolResult> {
+        let (checks, version) = (self.checks.as_ref().map_err(Error::clone)?, context.version());
+        let arguments = Value::Object(arguments);
+        if let Err(error) = checks.input.validate(&arguments) {
+            return Ok(wrong_arguments(&error));
+        }
+        let mut result = (self.run)(arguments, context).await?;
+        if let Some(output) = checks.output.as_ref().filter(|_| !result.failed()) {
+            let structured = result.structured_content.as_ref();
+            let verdict =
+                structured.map_or(Err(DecodeError::new("missing")), |v| output.validate(v));
+            verdict.map_err(|error| {
+                Error::internal(format_args!(
+                    "the tool broke its output schema: {}",
+                    error.at("structuredContent")
+                ))
+            })?;
+        }
+        if let Some(schema) = &self.definition.output_schema {
+            result.fit_output_schema(schema, version);
+        }
+        Ok(result)
+    }
+}
+
+/// A result rather than a JSON-RPC error, so that the model reads it and can correct itself.
+fn wrong_arguments(error: &DecodeError) -> CallToolResult {
+    CallToolResult::error(format!("Invalid arguments: {error}"))
+}
+
+impl Checks {
+    fn new(
+        tool: &model::Tool,
+        input: Result<Validator>,
+        output: Result<Option<Validator>>,
+    ) -> Result<Self> {
+        if tool.name.is_empty() {
+            return Err(Error::config("its name is empty"));
+        }
+        if tool.input_schema.get("type").is_none_or(|kind| kind != "object") {
+            return Err(Error::config(
+                "its arguments must be an object, such as a struct with named fields",
+            ));
+        }
+        let mirrored = Mirrored::find(&tool.input_schema).map_err(Error::config)?;
+        Ok(Self { input: input?, output: output?, mirrored })
+    }
+}
+
+impl Listed for Tool {
+    const KIND: &str = "tool";
+
+    fn key(&self) -> &str {
+        &self.definition.name
+    }
+
+    fn access(&self) -> &Access {
+        &self.access
+    }
+
+    fn problem(&self) -> Option<&Error> {
+        self.checks.as_ref().err()
+    }
+}

@@ -1,0 +1,32 @@
+//! Who is calling.
+
+use mcp_strata_types::Object;
+
+/// An authenticated caller. Sessions, streams, tasks and sealed state belong to its `id`.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Principal {
+    /// Who it is: unique among all callers, and the same from one token to the next.
+    pub id: String,
+    /// What it has been granted.
+    pub scopes: Vec<String>,
+    /// Whatever else its credential says.
+    pub claims: Object,
+}
+
+impl Principal {
+    /// A principal with no scopes.
+    pub fn new(id: impl Into<String>) -> Self {
+        Self { id: id.into(), scopes: Vec::new(), claims: Object::new() }
+    }
+
+    /// Sets its scopes.
+    pub fn with_scopes(self, scopes: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { scopes: scopes.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Whether it has every one of these scopes.
+    pub fn has_scopes(&self, scopes: &[String]) -> bool {
+        scopes.iter().all(|scope| self.scopes.contains(scope))
+    }
+}

@@ -1,0 +1,325 @@
+//! Applies a checked schema to a value.
+
+use std::{cell::Cell, cmp::Ordering, collections::HashSet};
+
+use mcp_strata_types::{DecodeError, Object};
+use serde_json::Value;
+
+use super::Validator;
+
+/// The steps that any validation gets, and the further ones for each value in the input.
+const STEPS: (usize, usize) = (100_000, 200);
+const MAX_DEPTH: usize = 400;
+
+type Verdict = Result<(), DecodeError>;
+
+macro_rules! ensure {
+    ($holds:expr, $($problem:tt)*) => {
+        if !$holds {
+            return Err(DecodeError::new(format_args!($($problem)*)));
+        }
+    };
+}
+
+impl Validator {
+    /// Fails with the path of the first thing that is wrong.
+    pub fn validate(&self, json: &Value) -> Verdict {
+        let steps = Cell::new(STEPS.0 + STEPS.1 * size(json));
+        let verdict =
+            Run { validator: self, steps: &steps, depth: 0 }.apply(&self.root, json, &mut None);
+        // Checked last, since `not` and `anyOf` swallow the failures inside them.
+        ensure!(steps.get() > 0, "the schema is too costly to validate against");
+        verdict
+    }
+}
+
+fn size(json: &Value) -> usize {
+    1 + match json {
+        Value::Array(items) => items.iter().map(size).sum(),
+        Value::Object(members) => members.values().map(size).sum(),
+        _ => 0,
+    }
+}
+
+/// The positions of the members or items that keywords have covered. It is kept only below an
+/// `unevaluated…` keyword.
+type Covered = Option<HashSet<usize>>;
+
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    validator: &'a Validator,
+    steps: &'a Cell<usize>,
+    depth: usize,
+}
+
+impl Run<'_> {
+    fn apply(mut self, schema: &Value, json: &Value, outer: &mut Covered) -> Verdict {
+        self.depth += 1;
+        self.steps.set(if self.depth > MAX_DEPTH { 0 } else { self.steps.get().saturating_sub(1) });
+        ensure!(self.steps.get() > 0 && *schema != false, "not allowed");
+        let Value::Object(schema) = schema else { return Ok(()) };
+        let unevaluated = match json {
+            Value::Object(_) => schema.get("unevaluatedProperties"),
+            Value::Array(_) => schema.get("unevaluatedItems"),
+            _ => None,
+        };
+        let covered = &mut (outer.is_some() || unevaluated.is_some()).then(HashSet::new);
+        if let Some(target) = schema.get("$ref").and_then(Value::as_str) {
+            let target =
+                self.validator.targets.get(target).and_then(|p| self.validator.root.pointer(p));
+            self.apply(target.unwrap_or(&Value::Bool(false)), json, covered)?;
+            if self.validator.draft_7 {
+                return Ok(());
+            }
+        }
+        for (keyword, value) in schema {
+            self.assert(keyword, value, json)?;
+        }
+        match json {
+            Value::Object(members) => self.object(schema, json, members, covered)?,
+            Value::Array(items) => self.array(schema, items, covered)?,
+            _ => {}
+        }
+        for (keyword, value) in schema {
+            self.combine(keyword, value, schema, json, covered)?;
+        }
+        if let Some(rest) = unevaluated {
+            self.rest(rest, json, covered)?;
+        }
+        outer.iter_mut().for_each(|outer| outer.extend(covered.iter().flatten()));
+        Ok(())
+    }
+
+    fn inner(self, schema: &Value, json: &Value) -> Verdict {
+        self.apply(schema, json, &mut None)
+    }
+
+    fn matches(self, pattern: &str, text: &str) -> bool {
+        self.steps.set(self.steps.get().saturating_sub(text.len() / 4096));
+        self.validator.patterns.get(pattern).is_some_and(|regex| regex.is_match(text))
+    }
+
+    /// The keywords that hold no schema.
+    fn assert(self, keyword: &str, value: &Value, json: &Value) -> Verdict {
+        let count = |count: usize, unit: &str| {
+            let (is_min, bound) = (keyword.starts_with("min"), value.as_f64().unwrap_or_default());
+            let holds = if is_min { count as f64 >= bound } else { count as f64 <= bound };
+            ensure!(holds, "expected at {} {value} {unit}", if is_min { "least" } else { "most" });
+            Ok(())
+        };
+        let order = || compare(json, value);
+        match (keyword, json) {
+            ("type", _) => {
+                let kinds = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+                ensure!(kinds.iter().any(|kind| is_type(kind, json)), "expected type {value}");
+            }
+            ("const", _) => ensure!(equal(value, json), "expected {value}"),
+            ("enum", _) => ensure!(list(value).any(|v| equal(v, json)), "expected one of {value}"),
+            ("minimum", Value::Number(_)) => ensure!(order().is_ge(), "expected at least {value}"),
+            ("maximum", Value::Number(_)) => ensure!(order().is_le(), "expected at most {value}"),
+            ("exclusiveMinimum", Value::Number(_)) => {
+                ensure!(order().is_gt(), "expected more than {value}")
+            }
+            ("exclusiveMaximum", Value::Number(_)) => {
+                ensure!(order().is_lt(), "expected less than {value}")
+            }
+            ("multipleOf", Value::Number(_)) => {
+                ensure!(is_multiple(json, value), "expected a multiple of {value}")
+            }
+            ("minLength" | "maxLength", Value::String(text)) => {
+                count(text.chars().count(), "characters")?
+            }
+            ("minItems" | "maxItems", Value::Array(items)) => count(items.len(), "items")?,
+            ("minProperties" | "maxProperties", Value::Object(all)) => count(all.len(), "members")?,
+            ("pattern", Value::String(text)) => {
+                ensure!(
+                    self.matches(value.as_str().unwrap_or_default(), text),
+                    "expected to match {value}"
+                );
+            }
+            ("uniqueItems", Value::Array(items)) if *value == true => {
+                let mut seen = HashSet::new();
+                ensure!(
+                    items.iter().all(|item| seen.insert(canonical(item))),
+                    "expected no repeats"
+                );
+            }
+            ("required", Value::Object(members)) => require(value, members)?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The keywords that apply other schemas to the same value.
+    fn combine(
+        self,
+        keyword: &str,
+        value: &Value,
+        schema: &Object,
+        json: &Value,
+        covered: &mut Covered,
+    ) -> Verdict {
+        match keyword {
+            "allOf" => list(value).try_for_each(|part| self.apply(part, json, covered))?,
+            "anyOf" | "oneOf" => {
+                let failures: Vec<_> =
+                    list(value).filter_map(|arm| self.apply(arm, json, covered).err()).collect();
+                let fitting = list(value).count() - failures.len();
+                let reasons = || {
+                    failures
+                        .iter()
+                        .take(4)
+                        .map(|f| format!("{:.200}", f.to_string()))
+                        .collect::<Vec<_>>()
+                };
+                ensure!(fitting > 0, "fits no alternative ({})", reasons().join("; or "));
+                ensure!(fitting == 1 || keyword == "anyOf", "fits more than one alternative");
+            }
+            "not" => ensure!(self.inner(value, json).is_err(), "has a form that is not allowed"),
+            "if" => {
+                let branch = if self.apply(value, json, covered).is_ok() { "then" } else { "else" };
+                schema.get(branch).map_or(Ok(()), |branch| self.apply(branch, json, covered))?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn object(
+        self,
+        schema: &Object,
+        json: &Value,
+        members: &Object,
+        covered: &mut Covered,
+    ) -> Verdict {
+        let named = |keyword| schema.get(keyword).and_then(Value::as_object);
+        let (properties, patterns) = (named("properties"), named("patternProperties"));
+        for (position, (name, value)) in members.iter().enumerate() {
+            let by_pattern =
+                patterns.into_iter().flatten().filter(|(pattern, _)| self.matches(pattern, name));
+            let declared = properties.and_then(|properties| properties.get(name));
+            let mut applying =
+                declared.into_iter().chain(by_pattern.map(|(_, inner)| inner)).peekable();
+            let other = schema.get("additionalProperties").filter(|_| applying.peek().is_none());
+            let is_absent = self.validator.null_is_absent
+                && value.is_null()
+                && declared.is_some()
+                && !schema.get("required").is_some_and(|names| list(names).any(|n| n == name));
+            for inner in applying.chain(other) {
+                if !is_absent {
+                    self.inner(inner, value).map_err(|error| error.at(name))?;
+                }
+                covered.iter_mut().for_each(|covered| _ = covered.insert(position));
+            }
+            if let Some(names) = schema.get("propertyNames") {
+                self.inner(names, &name.as_str().into()).map_err(|error| error.at(name))?;
+            }
+        }
+        let dependents = ["dependentRequired", "dependentSchemas", "dependencies"].map(named);
+        for (_, needs) in
+            dependents.into_iter().flatten().flatten().filter(|d| members.contains_key(d.0))
+        {
+            if needs.is_array() {
+                require(needs, members)
+            } else {
+                self.apply(needs, json, covered)
+            }?;
+        }
+        Ok(())
+    }
+
+    fn array(self, schema: &Object, items: &[Value], covered: &mut Covered) -> Verdict {
+        let (prefix, rest) = match schema.get("items") {
+            Some(tuple @ Value::Array(_)) => (Some(tuple), schema.get("additionalItems")),
+            rest => (schema.get("prefixItems"), rest),
+        };
+        let (contains, mut contained) = (schema.get("contains"), 0);
+        for (index, item) in items.iter().enumerate() {
+            let inner = prefix.and_then(|prefix| prefix.get(index)).or(rest);
+            inner
+                .map_or(Ok(()), |inner| self.inner(inner, item))
+                .map_err(|error| error.at_index(index))?;
+            let counts = contains.is_some_and(|inner| self.inner(inner, item).is_ok());
+            contained += u64::from(counts);
+            covered
+                .iter_mut()
+                .for_each(|covered| covered.extend((inner.is_some() || counts).then_some(index)));
+        }
+        if let Some(wanted) = contains {
+            let bound =
+                |keyword, default| schema.get(keyword).and_then(Value::as_u64).unwrap_or(default);
+            let range = bound("minContains", 1)..=bound("maxContains", u64::MAX);
+            ensure!(range.contains(&contained), "has the wrong number of items that fit {wanted}");
+        }
+        Ok(())
+    }
+
+    fn rest(self, schema: &Value, json: &Value, covered: &mut Covered) -> Verdict {
+        let covered = covered.get_or_insert_default();
+        for (position, (name, value)) in json.as_object().into_iter().flatten().enumerate() {
+            if covered.insert(position) {
+                self.inner(schema, value).map_err(|error| error.at(name))?;
+            }
+        }
+        let mut uncovered = list(json).enumerate().filter(|(index, _)| covered.insert(*index));
+        uncovered
+            .try_for_each(|(index, item)| self.inner(schema, item).map_err(|e| e.at_index(index)))
+    }
+}
+
+fn list(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+fn require(names: &Value, members: &Object) -> Verdict {
+    let missing = list(names).filter_map(Value::as_str).find(|name| !members.contains_key(*name));
+    missing.map_or(Ok(()), |name| Err(DecodeError::new("missing, but required").at(name)))
+}
+
+fn is_type(kind: &Value, json: &Value) -> bool {
+    match json {
+        Value::Null => kind == "null",
+        Value::Bool(_) => kind == "boolean",
+        Value::String(_) => kind == "string",
+        Value::Array(_) => kind == "array",
+        Value::Object(_) => kind == "object",
+        Value::Number(_) => kind == "number" || kind == "integer" && integer(json).is_some(),
+    }
+}
+
+fn integer(json: &Value) -> Option<i128> {
+    let whole = || json.as_f64().filter(|float| float.fract() == 0.0).map(|float| float as i128);
+    json.as_number()?.as_i128().or_else(whole)
+}
+
+/// Exact for integers, which floats would round.
+fn compare(a: &Value, b: &Value) -> Ordering {
+    let as_floats = a.as_f64().partial_cmp(&b.as_f64()).unwrap_or(Ordering::Equal);
+    as_floats.then_with(|| integer(a).cmp(&integer(b)))
+}
+
+fn is_multiple(json: &Value, step: &Value) -> bool {
+    if let (Some(number), Some(step @ 1..)) = (integer(json), integer(step)) {
+        return number % step == 0;
+    }
+    let quotient =
+        json.as_f64().zip(step.as_f64()).map_or(f64::NAN, |(number, step)| number / step);
+    (quotient - quotient.round()).abs() <= quotient.abs() * 4.0 * f64::EPSILON
+}
+
+/// JSON Schema counts `1` and `1.0` as equal.
+fn equal(a: &Value, b: &Value) -> bool {
+    a == b || !a.is_string() && !b.is_string() && canonical(a) == canonical(b)
+}
+
+fn canonical(json: &Value) -> Value {
+    match json {
+        Value::Array(items) => items.iter().map(canonical).collect(),
+        Value::Object(members) => {
+            members.iter().map(|(key, v)| (key.clone(), canonical(v))).collect()
+        }
+        _ => integer(json)
+            .and_then(serde_json::Number::from_i128)
+            .map_or_else(|| json.clone(), Value::Number),
+    }
+}

@@ -1,0 +1,154 @@
+//! A built server, and what can be done to it while it runs.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
+    time::Duration,
+};
+
+use mcp_strata_core::{
+    Change, Error, Limits, Result, Router, mirror::Mirrored, negotiate::Versions,
+};
+use mcp_strata_types::{
+    Object, ProtocolVersion,
+    model::{CacheScope, Implementation, ServerCapabilities},
+};
+
+use crate::{
+    Context, Registry, ServerBuilder, context::Values, dispatch::Middleware, input::Sealer,
+    offer::Offers, rate::RateLimiter, store::Store,
+};
+
+/// What is served, to any number of connections on any transports. Clones share everything.
+#[derive(Clone)]
+pub struct Server(pub(crate) Arc<Inner>);
+
+pub(crate) struct Inner {
+    pub settings: Settings,
+    pub versions: Versions,
+    pub offers: RwLock<Offers>,
+    pub store: Arc<dyn Store>,
+    pub sealer: Sealer,
+    pub rate: RateLimiter,
+    /// Each task that runs in this process holds a receiver.
+    pub background: tokio::sync::watch::Sender<()>,
+    /// What each result carries in `_meta` where no handshake introduced the server.
+    pub signature: Object,
+}
+
+/// What the builder collects and the server keeps as it is.
+pub(crate) struct Settings {
+    pub info: Implementation,
+    pub instructions: Option<String>,
+    pub capabilities: ServerCapabilities,
+    pub limits: Limits,
+    pub page_size: usize,
+    pub list_cache: Option<(Duration, CacheScope)>,
+    pub hide_forbidden: bool,
+    pub state: Values,
+    pub router: Router<Context>,
+    pub middleware: Vec<Middleware>,
+    pub notifications: HashMap<&'static str, NotificationHandler>,
+}
+
+type NotificationHandler = Box<dyn Fn(ProtocolVersion, Object) + Send + Sync>;
+
+impl Server {
+    /// Starts a server with this name and version.
+    pub fn builder(name: impl Into<String>, version: impl Into<String>) -> ServerBuilder {
+        ServerBuilder::new(Implementation::new(name, version))
+    }
+
+    /// Adds a tool, a prompt, a resource or a registry of them, and tells the clients.
+    pub async fn add(&self, offer: impl Into<Registry>) -> Result<()> {
+        let registry = offer.into();
+        let kinds = registry.kinds();
+        if let Some(kind) = kinds.iter().find(|kind| !self.advertises(kind)) {
+            let advice = "build the server with `dynamic_lists()`";
+            return Err(Error::config(format_args!(
+                "the server did not advertise {kind:?}; {advice}"
+            )));
+        }
+        if registry.has_tasks() && self.0.settings.capabilities.tasks.is_none() {
+            return Err(Error::config(
+                "the server runs no tasks; build it with `extension(Tasks::new())`",
+            ));
+        }
+        self.offers_mut().add(registry)?;
+        for kind in kinds {
+            self.announce(kind).await?;
+        }
+        Ok(())
+    }
+
+    /// Removes a tool and tells the clients. Returns whether there was one.
+    pub async fn remove_tool(&self, name: &str) -> Result<bool> {
+        self.remove(Change::Tools, |offers| offers.tools.remove(name)).await
+    }
+
+    /// Removes a prompt and tells the clients. Returns whether there was one.
+    pub async fn remove_prompt(&self, name: &str) -> Result<bool> {
+        self.remove(Change::Prompts, |offers| offers.prompts.remove(name)).await
+    }
+
+    /// Removes a resource or a template and tells the clients. Returns whether there was one.
+    pub async fn remove_resource(&self, uri: &str) -> Result<bool> {
+        self.remove(Change::Resources, |o| o.resources.remove(uri) || o.templates.remove(uri)).await
+    }
+
+    async fn remove(&self, kind: Change, remove: impl FnOnce(&mut Offers) -> bool) -> Result<bool> {
+        let removed = remove(&mut self.offers_mut());
+        if removed {
+            self.announce(kind).await?;
+        }
+        Ok(removed)
+    }
+
+    /// Waits until no task runs in this process, as a graceful shutdown does.
+    pub async fn tasks_finished(&self) {
+        self.0.background.closed().await;
+    }
+
+    /// Its limits.
+    pub fn limits(&self) -> &Limits {
+        &self.0.settings.limits
+    }
+
+    /// The revisions that it speaks.
+    pub fn versions(&self) -> &Versions {
+        &self.0.versions
+    }
+
+    /// Where it keeps what outlives a request.
+    pub fn store(&self) -> &Arc<dyn Store> {
+        &self.0.store
+    }
+
+    /// The arguments of a tool that a routed transport must find repeated outside the body.
+    pub fn mirrored_arguments(&self, tool: &str) -> Vec<Mirrored> {
+        self.offers().tools.get(tool).map(|tool| tool.mirrored().to_vec()).unwrap_or_default()
+    }
+
+    pub(crate) fn advertises(&self, change: &Change) -> bool {
+        let capabilities = &self.0.settings.capabilities;
+        match change {
+            Change::Tools => capabilities.tools.is_some(),
+            Change::Prompts => capabilities.prompts.is_some(),
+            _ => capabilities.resources.is_some(),
+        }
+    }
+
+    pub(crate) fn offers(&self) -> RwLockReadGuard<'_, Offers> {
+        self.0.offers.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn offers_mut(&self) -> RwLockWriteGuard<'_, Offers> {
+        self.0.offers.write().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl std::fmt::Debug for Server {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Server").field("name", &self.0.settings.info.name).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,301 @@
+//! The server's side of one client, for transports.
+//!
+//! A transport with one stream for each client only calls [`Server::serve`]. One with an exchange
+//! for each request makes a [`Session`] and hands it each frame.
+
+use std::{
+    any::Any,
+    sync::{Arc, Mutex},
+};
+
+use futures_util::future::join_all;
+use mcp_strata_core::{
+    BoxFuture, Error, ErrorKind, Outbox, Result, decode_params,
+    ledger::{IdType, Received, Sent},
+    lock,
+};
+use mcp_strata_types::{
+    Id, Json, Method, Object, ProtocolVersion,
+    envelope::{self, Frame, Intent, Invalid, Message, code},
+    methods::{Cancelled, Initialize},
+    model::{ClientCapabilities, ErrorObject, Implementation, LoggingLevel},
+};
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+pub use crate::changes::Changes;
+use crate::{Principal, Server, dispatch};
+
+/// What is known about a client: from its handshake, or from one request's `_meta`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Peer {
+    /// The revision that it speaks.
+    pub version: ProtocolVersion,
+    /// Its name and version.
+    pub info: Option<Implementation>,
+    /// What it can do.
+    pub capabilities: ClientCapabilities,
+    /// The least grave log message that it wants.
+    pub log_level: Option<LoggingLevel>,
+    /// The resources that it has subscribed to.
+    pub subscriptions: Vec<String>,
+    /// The principal that the session belongs to.
+    pub owner: Option<String>,
+}
+
+impl Peer {
+    /// A client of which only the revision is known.
+    pub fn new(version: ProtocolVersion) -> Self {
+        let capabilities = ClientCapabilities::new();
+        Self {
+            version,
+            info: None,
+            capabilities,
+            log_level: None,
+            subscriptions: Vec::new(),
+            owner: None,
+        }
+    }
+}
+
+/// The way by which requests came, and by which their messages go back.
+#[non_exhaustive]
+pub struct Exchange {
+    /// Takes what handlers send before their replies.
+    pub outbox: Outbox,
+    /// The authenticated caller.
+    pub principal: Option<Principal>,
+    /// What tells callers apart where there is no principal or session, such as their address.
+    pub origin: String,
+    /// What handlers get from [`Context::transport`](crate::Context::transport).
+    pub details: Option<Box<dyn Any + Send + Sync>>,
+    /// Fires when the transport winds down, which ends subscriptions.
+    pub ending: Arc<CancellationToken>,
+}
+
+impl Exchange {
+    /// An exchange with an anonymous caller.
+    pub fn new(outbox: Outbox, ending: Arc<CancellationToken>) -> Self {
+        Self { outbox, principal: None, origin: String::new(), details: None, ending }
+    }
+}
+
+/// An encoded response, or a batch of them.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Reply {
+    /// One line of JSON.
+    pub bytes: Vec<u8>,
+    /// The error, if it is one error response.
+    pub error: Option<Box<ErrorObject>>,
+}
+
+impl Reply {
+    /// An error response.
+    pub fn error(
+        id: Option<&Id>,
+        error: impl Into<ErrorObject>,
+        version: Option<ProtocolVersion>,
+    ) -> Self {
+        let error = error.into();
+        Self { bytes: envelope::error(id, &error, version), error: Some(Box::new(error)) }
+    }
+
+    pub(crate) fn new(id: &Id, outcome: Result<Json>) -> Self {
+        match outcome {
+            Ok(result) => Self { bytes: envelope::result(id, &result), error: None },
+            Err(error) => Self::error(Some(id), error, None),
+        }
+    }
+}
+
+/// What remains to be done about a frame.
+pub enum Step {
+    /// Nothing, but to send the reply if there is one.
+    Done(Option<Reply>),
+    /// A request of the lifecycle, or a list. Later frames may depend on it, so poll it first.
+    Quick(BoxFuture<'static, Option<Reply>>),
+    /// Application code, to run beside other requests. Dropping it cancels it.
+    Slow(BoxFuture<'static, Option<Reply>>),
+}
+
+impl Step {
+    /// Runs it. There is no reply to a notification, a response or a cancelled request.
+    pub async fn finish(self) -> Option<Reply> {
+        match self {
+            Self::Done(reply) => reply,
+            Self::Quick(work) | Self::Slow(work) => work.await,
+        }
+    }
+}
+
+/// The two id ledgers of one client, and its handshake if it made one. Clones share them.
+#[derive(Clone)]
+pub struct Session(pub(crate) Arc<Inner>);
+
+pub(crate) struct Inner {
+    server: Server,
+    id: Option<String>,
+    peer: Mutex<Option<Arc<Peer>>>,
+    /// Whether an id may be used only once after a handshake.
+    pub ids_once: bool,
+    pub received: Received,
+    pub sent: Sent<()>,
+}
+
+impl Session {
+    /// A session that lives in this process only.
+    pub fn new(server: &Server) -> Self {
+        Self::assemble(server, None, false, IdType::Integer)
+    }
+
+    /// The running part of a session whose [`Peer`] is in the store, under [`Session::key`].
+    pub fn stored(server: &Server, id: &str) -> Self {
+        // Several replicas may ask the same client, so each has ids of its own.
+        Self::assemble(server, Some(id.into()), false, IdType::Unique)
+    }
+
+    pub(crate) fn on_stream(server: &Server) -> Self {
+        Self::assemble(server, None, true, IdType::Integer)
+    }
+
+    fn assemble(server: &Server, id: Option<String>, ids_once: bool, ids: IdType) -> Self {
+        let (received, sent) = (Received::default(), Sent::new(ids));
+        Self(Arc::new(Inner {
+            server: server.clone(),
+            id,
+            peer: Mutex::default(),
+            ids_once,
+            received,
+            sent,
+        }))
+    }
+
+    /// The store's key for the session with this id.
+    pub fn key(id: &str) -> String {
+        ["session:", id].concat()
+    }
+
+    pub(crate) fn id(&self) -> Option<&str> {
+        self.0.id.as_deref()
+    }
+
+    pub(crate) fn server(&self) -> &Server {
+        &self.0.server
+    }
+
+    /// The client, once the handshake has been made.
+    pub fn peer(&self) -> Option<Arc<Peer>> {
+        lock(&self.0.peer).clone()
+    }
+
+    /// Sets the client, as loaded from the store.
+    pub fn set_peer(&self, peer: Peer) {
+        *lock(&self.0.peer) = Some(Arc::new(peer));
+    }
+
+    pub(crate) async fn edit_peer(
+        &self,
+        mut edit: impl FnMut(&mut Peer) -> Result<()>,
+    ) -> Result<()> {
+        let Some(id) = self.id() else {
+            return lock(&self.0.peer).as_mut().map_or(Ok(()), |peer| edit(Arc::make_mut(peer)));
+        };
+        let edited = self.server().store().update(&Self::key(id), edit).await?;
+        edited.into_iter().for_each(|peer| self.set_peer(peer));
+        Ok(())
+    }
+
+    /// Cancels every running request.
+    pub fn cancel_all(&self) {
+        self.0.received.cancel_all();
+    }
+
+    /// Takes in a frame.
+    pub fn receive(&self, frame: Frame, exchange: &Arc<Exchange>) -> Step {
+        let messages = match frame {
+            Frame::Single(message) => return self.receive_one(message, exchange),
+            Frame::Batch(messages) => messages,
+        };
+        if let Err(problem) = self.check_batch(&messages) {
+            return Step::Done(Some(
+                self.refuse(None, Error::protocol(code::INVALID_REQUEST, problem)),
+            ));
+        }
+        let steps: Vec<_> =
+            messages.into_iter().map(|m| self.receive_one(m, exchange).finish()).collect();
+        Step::Slow(Box::pin(async move {
+            let replies: Vec<_> =
+                join_all(steps).await.into_iter().flatten().map(|r| r.bytes).collect();
+            (!replies.is_empty()).then(|| Reply { bytes: envelope::batch(&replies), error: None })
+        }))
+    }
+
+    /// Fails, with the reason, for a batch that this session may not send.
+    pub fn check_batch(&self, messages: &[Message]) -> Result<(), String> {
+        let limit = self.server().limits().batch_length;
+        let is_handshake = |m: &Message| matches!(m, Message::Request { method, .. } if method == Initialize::NAME);
+        if !self.peer().is_some_and(|peer| peer.version.behaviour().batches) {
+            Err("batches are not part of the revision in use".into())
+        } else if messages.len() > limit {
+            Err(format!("the batch is too long; the limit is {limit}"))
+        } else if messages.iter().any(is_handshake) {
+            Err("initialize must not be part of a batch".into())
+        } else {
+            Ok(())
+        }
+    }
+
+    fn receive_one(&self, message: Message, exchange: &Arc<Exchange>) -> Step {
+        match message {
+            Message::Request { id, method, params } => {
+                dispatch::request(self, id, method, params, exchange)
+            }
+            Message::Invalid(Invalid { id, error, intent: Intent::Request, .. }) => {
+                Step::Done(Some(self.refuse(id.as_ref(), error)))
+            }
+            other => {
+                self.deliver(other);
+                Step::Done(None)
+            }
+        }
+    }
+
+    /// Takes in a response or a notification. Returns false if it is about a request that this
+    /// process does not know, which another replica may.
+    pub fn deliver(&self, message: Message) -> bool {
+        match message {
+            Message::Response { id: Some(id), outcome } => {
+                self.0.sent.settle(&id, outcome.map_err(Error::remote))
+            }
+            Message::Invalid(Invalid { id: Some(id), error, intent: Intent::Response, .. }) => {
+                self.0.sent.settle(&id, Err(Error::new(ErrorKind::InvalidReply, error.message)))
+            }
+            Message::Notification { method, params } if method == Cancelled::NAME => {
+                self.cancel(params)
+            }
+            Message::Notification { method, params } => {
+                let handler = self.server().0.settings.notifications.get(method.as_str());
+                handler.into_iter().for_each(|handle| handle(self.version(), params.clone()));
+                true
+            }
+            _ => true,
+        }
+    }
+
+    fn version(&self) -> ProtocolVersion {
+        self.peer().map_or(ProtocolVersion::LATEST, |peer| peer.version)
+    }
+
+    fn cancel(&self, params: Object) -> bool {
+        let params = decode_params::<Cancelled>(self.version(), params).ok();
+        params.and_then(|params| params.request_id).is_none_or(|id| self.0.received.cancel(&id))
+    }
+
+    pub(crate) fn refuse(&self, id: Option<&Id>, error: impl Into<ErrorObject>) -> Reply {
+        let version =
+            self.peer().map(|peer| peer.version).or(self.server().versions().newest(false));
+        Reply::error(id, error, version)
+    }
+}

@@ -1,0 +1,133 @@
+//! The state that outlives a request: sessions, event streams, tasks and change notices.
+//!
+//! All of it is built on one [`Store`]. Replicas that share a store need no sticky routing.
+
+mod memory;
+mod topics;
+
+use std::time::Duration;
+
+use mcp_strata_core::{BoxFuture, Error, Result};
+pub use memory::MemoryStore;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+pub use topics::{Signal, Signals, Topics};
+
+/// What a store's methods return.
+pub type Stored<'a, T> = BoxFuture<'a, Result<T>>;
+
+/// Records, capped logs and signals. Keys are `kind:name`, and everything expires.
+///
+/// A store that is down fails with [`UNAVAILABLE`](mcp_strata_types::envelope::code::UNAVAILABLE).
+/// It never reports a record as absent instead.
+pub trait Store: Send + Sync + 'static {
+    /// Reads a record, and with `renew` gives it that long to live from now.
+    fn get<'a>(&'a self, key: &'a str, renew: Option<Duration>) -> Stored<'a, Option<String>>;
+
+    /// Writes a record.
+    fn put<'a>(&'a self, key: &'a str, value: &'a str, ttl: Duration) -> Stored<'a, ()>;
+
+    /// Replaces a record if it still is `old`, keeping its expiry. Returns whether it did.
+    fn swap<'a>(&'a self, key: &'a str, old: &'a str, new: &'a str) -> Stored<'a, bool>;
+
+    /// Removes a record or a log.
+    fn delete<'a>(&'a self, key: &'a str) -> Stored<'a, ()>;
+
+    /// Adds to a log, which keeps its last `cap` entries and lives `ttl` from now. Returns the
+    /// entry's position, counted from 1.
+    fn append<'a>(
+        &'a self,
+        key: &'a str,
+        entry: &'a str,
+        cap: usize,
+        ttl: Duration,
+    ) -> Stored<'a, u64>;
+
+    /// The last position of a log (0 if there is none), and the entries kept after `after`.
+    fn read<'a>(&'a self, key: &'a str, after: u64) -> Stored<'a, (u64, Vec<String>)>;
+
+    /// Signals the current subscribers of a topic, on every replica.
+    fn publish<'a>(&'a self, topic: &'a str, message: &'a str) -> Stored<'a, ()>;
+
+    /// Subscribes to a topic, at once and without IO.
+    fn subscribe(&self, topic: &str) -> Signals;
+}
+
+/// The version of every stored record, entry and signal.
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    v: u32,
+    data: T,
+}
+
+/// Writes a value with its format version.
+pub fn encode(data: &impl Serialize) -> Result<String> {
+    serde_json::to_string(&Versioned { v: FORMAT, data }).map_err(Error::internal)
+}
+
+/// Reads what [`encode`] wrote.
+pub fn decode<T: DeserializeOwned>(text: &str) -> Result<T> {
+    let problem = match serde_json::from_str(text) {
+        Ok(Versioned { v: FORMAT, data }) => return Ok(data),
+        Ok(Versioned { v, .. }) => format!("its format is {v}"),
+        Err(error) => error.to_string(),
+    };
+    Err(Error::internal(format_args!(
+        "a stored record cannot be read as format {FORMAT}: {problem}"
+    )))
+}
+
+/// How often the holder of a lease renews it, and how often those who wait look again.
+pub const HEARTBEAT: Duration = Duration::from_secs(1);
+
+impl dyn Store {
+    /// Reads and decodes a record.
+    pub async fn load<T: DeserializeOwned>(
+        &self,
+        key: &str,
+        renew: Option<Duration>,
+    ) -> Result<Option<T>> {
+        self.get(key, renew).await?.as_deref().map(decode).transpose()
+    }
+
+    /// Edits a record, again if someone else wrote it meanwhile. Gives `None` if there is none.
+    pub async fn update<T: Serialize + DeserializeOwned>(
+        &self,
+        key: &str,
+        mut edit: impl FnMut(&mut T) -> Result<()>,
+    ) -> Result<Option<T>> {
+        while let Some(old) = self.get(key, None).await? {
+            let mut record = decode(&old)?;
+            edit(&mut record)?;
+            if self.swap(key, &old, &encode(&record)?).await? {
+                return Ok(Some(record));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Shows that this process is working on `name`, for as long as the future is polled.
+    pub async fn hold_lease(&self, name: &str) -> std::convert::Infallible {
+        let (key, value) = (format!("lease:{name}"), encode(&()).unwrap_or_default());
+        loop {
+            if let Err(error) = self.put(&key, &value, HEARTBEAT * 5).await {
+                tracing::warn!(%error, "cannot renew a lease");
+            }
+            tokio::time::sleep(HEARTBEAT).await;
+        }
+    }
+
+    /// Whether the process that was working on `name` is gone. A lease also lapses while the store
+    /// is down, so its holder first gets time to renew it.
+    pub async fn lease_lapsed(&self, name: &str) -> Result<bool> {
+        let key = format!("lease:{name}");
+        for _ in 0..30 {
+            if self.get(&key, None).await?.is_some() {
+                return Ok(false);
+            }
+            tokio::time::sleep(HEARTBEAT / 10).await;
+        }
+        Ok(true)
+    }
+}

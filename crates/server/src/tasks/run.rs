@@ -1,0 +1,170 @@
+//! Moves a running tool call into the background, and sees it to its end.
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use mcp_strata_core::{BoxFuture, Error, ErrorKind, Result, guarded};
+use mcp_strata_types::{Json, envelope::code, model::ErrorObject};
+use serde_json::Value;
+use tokio::sync::Notify;
+use tracing::Instrument;
+
+use super::{
+    Tasks, extension, handshake,
+    record::{self, Outcome, Record},
+};
+use crate::{Call, Context, Next, millis, now_ms, random_id, store};
+
+/// Attached to a request that may become a task.
+#[derive(Default)]
+struct Launch {
+    wanted: Notify,
+    begun: Notify,
+    id: OnceLock<String>,
+}
+
+/// A handler's view of the task that it runs in.
+pub struct Running<'a> {
+    cx: &'a Context,
+    id: String,
+}
+
+pub fn running(cx: &Context) -> Option<Running<'_>> {
+    Some(Running { cx, id: cx.attached::<Launch>()?.id.get()?.clone() })
+}
+
+impl Context {
+    /// In a tool marked [`task_deferred`](crate::Tool::task_deferred), hands the client a task and
+    /// goes on in the background. For a client that cannot follow tasks, it just goes on.
+    pub async fn begin_task(&self) {
+        if let Some(launch) = self.attached::<Launch>() {
+            let begun = launch.begun.notified();
+            if launch.id.get().is_none() {
+                launch.wanted.notify_one();
+                begun.await;
+            }
+        }
+    }
+
+    /// Sets the line that tells people how the task is doing. Outside a task it does nothing.
+    pub async fn task_status(&self, message: &str) -> Result<()> {
+        let Some(Running { id, .. }) = running(self) else { return Ok(()) };
+        Record::edit(self, &id, |record| record.message = Some(message.into())).await.map(drop)
+    }
+}
+
+impl Running<'_> {
+    /// Leaves a question in the record, and waits for its answer to appear there.
+    pub async fn ask(&self, wanted_key: &str, question: Value) -> Result<Value> {
+        let mut signals = self.cx.server().store().subscribe(&record::key(&self.id));
+        let mut key = String::new();
+        let post = |record: &mut Record| {
+            key = wanted_key.into();
+            while !record.keys.insert(key.clone()) {
+                key = format!("{key}.{}", record.keys.len());
+            }
+            record.questions.insert(key.clone(), question.clone());
+        };
+        Record::edit(self.cx, &self.id, post).await?;
+        loop {
+            signals.next_or_tick().await;
+            // While the store is down, the answer cannot arrive either.
+            let Ok(mut record) = Record::load(self.cx, &self.id).await else { continue };
+            if let Some(answer) = record.answers.remove(&key) {
+                let answer: Result<Value, ErrorObject> =
+                    serde_json::from_value(answer).map_err(Error::internal)?;
+                return answer.map_err(Error::remote);
+            }
+            if record.outcome.is_some() {
+                return Err(Error::new(ErrorKind::Cancelled, "the task has ended"));
+            }
+        }
+    }
+}
+
+pub async fn start(
+    call: Call,
+    next: Next,
+    settings: Tasks,
+    ttl: Duration,
+    deferred: bool,
+) -> Result<Json> {
+    let cx = call.context.clone();
+    cx.attach(Launch::default());
+    let launch: Arc<Launch> = cx.state()?;
+    let mut work: BoxFuture<'static, _> = Box::pin(guarded(next.run(call)));
+    if deferred {
+        tokio::select! {
+            outcome = &mut work => return outcome,
+            () = launch.wanted.notified() => {}
+        }
+    }
+    let record = create(&cx, settings.ttl(ttl)).await?;
+    handshake::index(&cx, &record, settings.ttl).await?;
+    let id = launch.id.get_or_init(|| record.id.clone()).clone();
+    launch.begun.notify_waiters();
+    let busy = cx.server().0.background.subscribe();
+    let supervised = supervise(cx.clone(), id, work);
+    tokio::spawn(async move { (supervised.await, drop(busy)) }.in_current_span());
+    if cx.version().behaviour().handshake {
+        handshake::created(&record)
+    } else {
+        extension::created(&record, &cx)
+    }
+}
+
+async fn create(cx: &Context, settings: Tasks) -> Result<Record> {
+    let record = Record {
+        id: random_id(),
+        owner: record::owner(cx),
+        version: cx.version(),
+        created_ms: now_ms(),
+        updated_ms: now_ms(),
+        ttl_ms: millis(settings.ttl).max(1),
+        poll_ms: millis(settings.poll_interval).max(1),
+        message: None,
+        questions: Default::default(),
+        answers: Default::default(),
+        keys: Default::default(),
+        outcome: None,
+    };
+    cx.server()
+        .store()
+        .put(&record::key(&record.id), &store::encode(&record)?, settings.ttl)
+        .await?;
+
+    Ok(record)
+}
+
+async fn supervise(cx: Context, id: String, work: BoxFuture<'static, Result<Json>>) {
+    let (store, key) = (cx.server().store(), record::key(&id));
+    let finish = async {
+        let outcome = match work.await.and_then(|json| json.to_value().map_err(Error::internal)) {
+            Ok(result) => Outcome::Result(result),
+            Err(error) => Outcome::Error(error.into()),
+        };
+        // The outcome exists nowhere else, so wait for a store that is down.
+        let is_down = |error: Error| error.code() == Some(code::UNAVAILABLE);
+        while Record::edit(&cx, &id, |record| record.end(outcome.clone())).await.is_err_and(is_down)
+        {
+            tokio::time::sleep(store::HEARTBEAT).await;
+        }
+    };
+    let cancelled_or_expired = async {
+        let mut signals = store.subscribe(&key);
+        loop {
+            match store.load::<Record>(&key, None).await {
+                Ok(None | Some(Record { outcome: Some(_), .. })) => return cx.0.token.cancel(),
+                _ => signals.next_or_tick().await,
+            }
+        }
+    };
+    tokio::select! {
+        biased;
+        _ = store.hold_lease(&key) => {}
+        () = finish => {}
+        () = cancelled_or_expired => {}
+    }
+}

@@ -1,0 +1,122 @@
+//! How to start a server as a child process.
+
+use std::{
+    collections::BTreeMap, ffi::OsString, fmt, path::PathBuf, process::Stdio, sync::Arc,
+    time::Duration,
+};
+
+use mcp_strata_core::{
+    BoxFuture, Error, ErrorKind, Limits, Result,
+    transport::{Connection, Transport},
+};
+
+use crate::{child, platform};
+
+pub(crate) type LineListener = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// A transport that runs the server as a child process, and runs it again after it has died.
+#[derive(Clone)]
+pub struct Command {
+    program: OsString,
+    arguments: Vec<OsString>,
+    environment: BTreeMap<OsString, OsString>,
+    inherits_all: bool,
+    directory: Option<PathBuf>,
+    pub(crate) grace: Duration,
+    pub(crate) on_stderr: Option<LineListener>,
+}
+
+impl Command {
+    /// The variables that a child inherits by default: what programs need to run, and no secrets.
+    pub const INHERITED: &[&str] = platform::INHERITED;
+
+    /// Runs this program, found on `PATH` unless it is a path.
+    pub fn new(program: impl Into<OsString>) -> Self {
+        Self {
+            program: program.into(),
+            arguments: Vec::new(),
+            environment: BTreeMap::new(),
+            inherits_all: false,
+            directory: None,
+            grace: Duration::from_secs(2),
+            on_stderr: None,
+        }
+    }
+
+    /// Adds an argument.
+    pub fn arg(self, argument: impl Into<OsString>) -> Self {
+        self.args([argument])
+    }
+
+    /// Adds arguments.
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.arguments.extend(arguments.into_iter().map(Into::into));
+        self
+    }
+
+    /// Sets a variable for the child.
+    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.environment.insert(name.into(), value.into());
+        self
+    }
+
+    /// Passes on this process's whole environment, instead of [`INHERITED`](Self::INHERITED).
+    pub fn inherit_env(self) -> Self {
+        Self { inherits_all: true, ..self }
+    }
+
+    /// Sets the child's working directory.
+    pub fn current_dir(self, directory: impl Into<PathBuf>) -> Self {
+        Self { directory: Some(directory.into()), ..self }
+    }
+
+    /// How long the child gets after its stdin is closed, and again after SIGTERM. The default is
+    /// two seconds.
+    pub fn shutdown_grace(self, grace: Duration) -> Self {
+        Self { grace, ..self }
+    }
+
+    /// Hears each line of the child's stderr. By default the lines are `tracing` events.
+    pub fn on_stderr(self, hear: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { on_stderr: Some(Arc::new(hear)), ..self }
+    }
+
+    fn spawn(&self) -> std::io::Result<tokio::process::Child> {
+        let mut command = platform::command(&self.program);
+        if !self.inherits_all {
+            let safe =
+                Self::INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+            command.env_clear().envs(safe);
+        }
+        self.directory.iter().for_each(|directory| _ = command.current_dir(directory));
+        command.args(&self.arguments).envs(&self.environment).kill_on_drop(true);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+    }
+}
+
+impl Transport for Command {
+    fn connect(&self, limits: Limits) -> BoxFuture<'_, Result<Connection>> {
+        Box::pin(async move {
+            self.spawn().and_then(|process| child::connect(process, self, limits)).map_err(
+                |error| {
+                    let place = self
+                        .directory
+                        .as_ref()
+                        .map(|d| format!(" in {}", d.display()))
+                        .unwrap_or_default();
+                    Error::new(
+                        ErrorKind::Connect,
+                        format_args!("cannot start {}{place}: {error}", self.program.display()),
+                    )
+                },
+            )
+        })
+    }
+}
+
+/// Leaves out the arguments and the environment, which may hold secrets.
+impl fmt::Debug for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Command").field("program", &self.program).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,76 @@
+//! Process trees and `.cmd` shims.
+
+use std::{ffi::OsStr, os::windows::process::CommandExt, process::Stdio};
+
+use tokio::process::{Child, Command};
+
+use super::{Input, Output};
+
+pub const INHERITED: &[&str] = &[
+    "APPDATA",
+    "COMSPEC",
+    "HOMEDRIVE",
+    "HOMEPATH",
+    "LOCALAPPDATA",
+    "PATH",
+    "PATHEXT",
+    "PROCESSOR_ARCHITECTURE",
+    "PROGRAMFILES",
+    "SYSTEMDRIVE",
+    "SYSTEMROOT",
+    "TEMP",
+    "TMP",
+    "USERNAME",
+    "USERPROFILE",
+];
+
+const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+
+/// `npx` and its kind are `.cmd` files, which only a search with `PATHEXT` finds.
+pub fn command(program: &OsStr) -> Command {
+    let mut command = Command::new(which::which(program).unwrap_or_else(|_| program.into()));
+    command.creation_flags(CREATE_NO_WINDOW);
+    command
+}
+
+/// A child and all that it started. Dropping this kills them.
+pub struct Tree {
+    id: Option<u32>,
+    /// Windows does not give the id to another process while a handle is open.
+    _handle: Option<std::os::windows::io::OwnedHandle>,
+}
+
+impl Tree {
+    #[allow(unsafe_code, reason = "tokio gives the child's handle only in raw form")]
+    pub fn of(child: &Child) -> Self {
+        // SAFETY: the handle stays open while `child` is borrowed, and is duplicated within that.
+        let borrow = |raw| unsafe { std::os::windows::io::BorrowedHandle::borrow_raw(raw) };
+        Self {
+            id: child.id(),
+            _handle: child.raw_handle().and_then(|raw| borrow(raw).try_clone_to_owned().ok()),
+        }
+    }
+
+    pub fn terminate(&self) {
+        self.taskkill(&["/T"]);
+    }
+
+    fn taskkill(&self, flags: &[&str]) {
+        if let Some(id) = self.id {
+            let mut command = std::process::Command::new("taskkill");
+            command.args(flags).args(["/PID", &id.to_string()]).creation_flags(CREATE_NO_WINDOW);
+            let _ =
+                command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();
+        }
+    }
+}
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        self.taskkill(&["/T", "/F"]);
+    }
+}
+
+pub fn standard_streams() -> (Input, Output, ()) {
+    (Box::new(tokio::io::stdin()), Box::new(tokio::io::stdout()), ())
+}

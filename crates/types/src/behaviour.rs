@@ -1,0 +1,127 @@
+//! What differs between revisions beyond their schemas. This is the only place that names dates.
+
+use std::{fmt, str::FromStr};
+
+use crate::ProtocolVersion::{self, *};
+
+/// How a revision behaves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Behaviour {
+    /// Peers open with `initialize` and hold a session, and the server sends requests of its own.
+    /// Otherwise each request carries its context, and input is asked for in results.
+    pub handshake: bool,
+    /// A message may be a JSON-RPC batch.
+    pub batches: bool,
+    /// An error whose request is unknown has `id: null`, rather than no `id`.
+    pub null_error_id: bool,
+    /// Completion must be advertised before it is used.
+    pub completions_capability: bool,
+    /// How a tool's structured result travels.
+    pub structured_output: StructuredOutput,
+    /// HTTP requests carry `MCP-Protocol-Version`.
+    pub version_header: bool,
+    /// An event stream may open with an empty event, and be closed early for the client to resume.
+    pub stream_polling: bool,
+    /// The error code for a resource that does not exist.
+    pub resource_not_found: i64,
+}
+
+/// How a tool's structured result travels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum StructuredOutput {
+    /// Only as text.
+    Text,
+    /// As an object; anything else is wrapped in `{"result": …}`.
+    Object,
+    /// As any JSON value.
+    Any,
+}
+
+const FIRST: Behaviour = Behaviour {
+    handshake: true,
+    batches: false,
+    null_error_id: true,
+    completions_capability: false,
+    structured_output: StructuredOutput::Text,
+    version_header: false,
+    stream_polling: false,
+    resource_not_found: -32002,
+};
+const SECOND: Behaviour = Behaviour { batches: true, completions_capability: true, ..FIRST };
+const THIRD: Behaviour = Behaviour {
+    batches: false,
+    structured_output: StructuredOutput::Object,
+    version_header: true,
+    ..SECOND
+};
+const FOURTH: Behaviour = Behaviour { null_error_id: false, stream_polling: true, ..THIRD };
+const FIFTH: Behaviour = Behaviour {
+    handshake: false,
+    structured_output: StructuredOutput::Any,
+    stream_polling: false,
+    resource_not_found: -32602,
+    ..FOURTH
+};
+
+/// A revision without a row inherits the one before it.
+const TABLE: &[(ProtocolVersion, Behaviour)] = &[
+    (V2024_11_05, FIRST),
+    (V2025_03_26, SECOND),
+    (V2025_06_18, THIRD),
+    (V2025_11_25, FOURTH),
+    (V2026_07_28, FIFTH),
+];
+
+impl ProtocolVersion {
+    /// How this revision behaves.
+    pub fn behaviour(self) -> &'static Behaviour {
+        TABLE.iter().rfind(|(since, _)| *since <= self).map_or(&FIRST, |(_, row)| row)
+    }
+
+    /// The revision of an HTTP request that names none and belongs to no session.
+    pub const HTTP_DEFAULT: Self = V2025_03_26;
+}
+
+/// A string that names no known revision.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UnknownVersion(String);
+
+impl fmt::Display for UnknownVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let known: Vec<_> = ProtocolVersion::ALL.iter().map(|version| version.as_str()).collect();
+        write!(f, "unknown protocol revision {:?}; known are {}", self.0, known.join(", "))
+    }
+}
+
+impl std::error::Error for UnknownVersion {}
+
+impl FromStr for ProtocolVersion {
+    type Err = UnknownVersion;
+
+    fn from_str(date: &str) -> Result<Self, UnknownVersion> {
+        let found = Self::ALL.iter().find(|version| version.as_str() == date);
+        found.copied().ok_or_else(|| UnknownVersion(date.into()))
+    }
+}
+
+impl fmt::Display for ProtocolVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+impl serde::Serialize for ProtocolVersion {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for ProtocolVersion {
+    fn deserialize<D: serde::Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        String::deserialize(source)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+crate::support::json_schema!(ProtocolVersion, {"type": "string", "enum": ProtocolVersion::ALL});

@@ -1,0 +1,147 @@
+//! Hand-written helpers on the model's types.
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{DecodeError, Object, ProtocolVersion, StructuredOutput, model::*, rules};
+
+impl ContentBlock {
+    /// A picture, from its bytes.
+    pub fn image(bytes: impl AsRef<[u8]>, mime_type: impl Into<String>) -> Self {
+        ImageContent::new(STANDARD.encode(bytes), mime_type).into()
+    }
+
+    /// A sound, from its bytes.
+    pub fn audio(bytes: impl AsRef<[u8]>, mime_type: impl Into<String>) -> Self {
+        AudioContent::new(STANDARD.encode(bytes), mime_type).into()
+    }
+
+    /// The text, if this is a text block.
+    pub fn as_text(&self) -> Option<&str> {
+        match self {
+            Self::Text(block) => Some(&block.text),
+            _ => None,
+        }
+    }
+}
+
+impl BlobResourceContents {
+    /// The contents of `uri`, from their bytes.
+    pub fn from_bytes(uri: impl Into<String>, bytes: impl AsRef<[u8]>) -> Self {
+        Self::new(uri, STANDARD.encode(bytes))
+    }
+}
+
+impl CallToolResult {
+    /// A failure that the model gets to read.
+    pub fn error(message: impl Into<String>) -> Self {
+        Self::new(vec![message.into().into()]).with_is_error(true)
+    }
+
+    /// A structured result, with the same JSON as text for hosts that read only text.
+    pub fn json(value: Value) -> Self {
+        Self::new(vec![value.to_string().into()]).with_structured_content(value)
+    }
+
+    /// Whether the tool failed.
+    pub fn failed(&self) -> bool {
+        self.is_error == Some(true)
+    }
+
+    /// The text blocks, one a line.
+    pub fn text(&self) -> String {
+        self.content.iter().filter_map(ContentBlock::as_text).collect::<Vec<_>>().join("\n")
+    }
+
+    /// Reads the structured result, whether the revision sent it as it is, wrapped in
+    /// `{"result": …}`, or as text.
+    pub fn structured<T: DeserializeOwned>(&self) -> Result<T, DecodeError> {
+        let Some(value) = &self.structured_content else {
+            let texts = self.content.iter().rev().filter_map(ContentBlock::as_text);
+            let parsed = texts.map(serde_json::from_str).reduce(Result::or);
+            let none = DecodeError::new("the result has neither structured content nor text");
+            return parsed.ok_or(none)?.map_err(|error| DecodeError::new(error).at("content"));
+        };
+        let inner = value.as_object().filter(|o| o.len() == 1).and_then(|o| o.get(rules::WRAPPER));
+        // The text is never wrapped, which tells a wrapper from a member that is called `result`.
+        let is_text =
+            |inner: &&Value| self.text().parse::<Value>().is_ok_and(|text| text == **inner);
+        T::deserialize(inner.filter(is_text).unwrap_or(value))
+            .or_else(|error| inner.map_or(Err(error), T::deserialize))
+            .map_err(|error| DecodeError::new(error).at("structuredContent"))
+    }
+
+    /// Wraps even an object where `version` is sent the tool's `output_schema` wrapped, as it is
+    /// for a schema that allows both objects and other values. Projection alone cannot know that.
+    pub fn fit_output_schema(&mut self, output_schema: &Object, version: ProtocolVersion) {
+        if version.behaviour().structured_output == StructuredOutput::Object
+            && !rules::describes_object(output_schema)
+            && let Some(value) = &mut self.structured_content
+        {
+            rules::wrap_value(value);
+        }
+    }
+}
+
+impl PromptMessage {
+    /// A turn of the user's.
+    pub fn user(content: impl Into<ContentBlock>) -> Self {
+        Self::new(Role::User, content)
+    }
+}
+
+impl CreateMessageResult {
+    /// The text blocks, one a line.
+    pub fn text(&self) -> String {
+        match &self.content {
+            SamplingContent::Text(block) => block.text.clone(),
+            SamplingContent::List(blocks) => {
+                let texts = blocks.iter().filter_map(|block| match block {
+                    SamplingMessageContentBlock::Text(block) => Some(block.text.as_str()),
+                    _ => None,
+                });
+                texts.collect::<Vec<_>>().join("\n")
+            }
+            _ => String::new(),
+        }
+    }
+}
+
+impl SubscriptionFilter {
+    /// A filter for changes to the lists of tools, prompts and resources.
+    pub fn lists() -> Self {
+        Self::new()
+            .with_tools_list_changed(true)
+            .with_prompts_list_changed(true)
+            .with_resources_list_changed(true)
+    }
+
+    /// The part of this filter that a server has advertised. Extensions' members stay.
+    pub fn honoured_by(&self, server: &ServerCapabilities) -> Self {
+        let keep = |wanted: &mut Option<bool>, offered| {
+            _ = wanted.take_if(|wanted| !*wanted || offered != Some(Some(true)))
+        };
+        let (mut filter, resources) = (self.clone(), server.resources.as_ref());
+        keep(&mut filter.tools_list_changed, server.tools.as_ref().map(|tools| tools.list_changed));
+        keep(
+            &mut filter.prompts_list_changed,
+            server.prompts.as_ref().map(|prompts| prompts.list_changed),
+        );
+        keep(&mut filter.resources_list_changed, resources.map(|resources| resources.list_changed));
+        filter
+            .resource_subscriptions
+            .take_if(|_| resources.is_none_or(|r| r.subscribe != Some(true)));
+        filter
+    }
+}
+
+impl LoggingLevel {
+    /// Whether this is at least as grave as `threshold`.
+    pub fn reaches(self, threshold: Self) -> bool {
+        use LoggingLevel::*;
+        let order = [Debug, Info, Notice, Warning, Error, Critical, Alert, Emergency];
+        let rank = |level| order.iter().position(|known| *known == level);
+        rank(self) >= rank(threshold)
+    }
+}

@@ -1,0 +1,96 @@
+//! Why a value could not be decoded or projected.
+
+use std::fmt;
+
+use crate::ProtocolVersion;
+
+/// JSON that does not have the shape that its schema demands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DecodeError {
+    path: String,
+    problem: String,
+}
+
+impl DecodeError {
+    /// A problem with the value at hand.
+    #[cold]
+    pub fn new(problem: impl fmt::Display) -> Self {
+        Self { path: String::new(), problem: problem.to_string() }
+    }
+
+    pub(crate) fn no_method(name: &str, version: ProtocolVersion) -> Self {
+        Self::new(format_args!("{version} has no method {name}"))
+    }
+
+    /// The same problem, seen from the object that holds the value under `member`.
+    #[cold]
+    pub fn at(mut self, member: &str) -> Self {
+        let dot = if self.path.is_empty() || self.path.starts_with('[') { "" } else { "." };
+        self.path = format!("{member}{dot}{}", self.path);
+        self
+    }
+
+    /// The same problem, seen from the list that holds the value at `index`.
+    pub fn at_index(self, index: usize) -> Self {
+        self.at(&format!("[{index}]"))
+    }
+
+    /// Where the problem is, such as `params.content[0].text`.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+}
+
+impl fmt::Display for DecodeError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let colon = if self.path.is_empty() { "" } else { ": " };
+        write!(f, "{}{colon}{}", self.path, self.problem)
+    }
+}
+
+impl std::error::Error for DecodeError {}
+
+/// A model value that a revision cannot carry without losing its meaning.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ProjectionError {
+    misfit: DecodeError,
+    version: Option<ProtocolVersion>,
+}
+
+impl ProjectionError {
+    pub(crate) fn new(problem: impl fmt::Display) -> Self {
+        DecodeError::new(problem).into()
+    }
+
+    pub(crate) fn no_such(part: &str) -> Self {
+        Self::new(format_args!("the revision has no {part}"))
+    }
+
+    pub(crate) fn at(self, member: &str) -> Self {
+        Self { misfit: self.misfit.at(member), ..self }
+    }
+
+    pub(crate) fn in_revision(self, version: ProtocolVersion) -> Self {
+        Self { version: Some(version), ..self }
+    }
+
+    /// Where the part that does not fit is, such as `messages[0].content`.
+    pub fn path(&self) -> &str {
+        self.misfit.path()
+    }
+}
+
+impl From<DecodeError> for ProjectionError {
+    fn from(misfit: DecodeError) -> Self {
+        Self { misfit, version: None }
+    }
+}
+
+impl fmt::Display for ProjectionError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let revision = self.version.map_or("this revision", ProtocolVersion::as_str);
+        write!(f, "cannot be written in {revision}: {}", self.misfit)
+    }
+}
+
+impl std::error::Error for ProjectionError {}

@@ -1,0 +1,66 @@
+//! Message types for every revision of the Model Context Protocol, generated from its schemas.
+//!
+//! Each dated module holds exactly what its revision defines. [`model`] is their union. `From`
+//! takes any dated value to the model, and `TryFrom` projects a model value onto any revision.
+//!
+//! ```
+//! use mcp_strata_types::{model, v2024_11_05};
+//!
+//! let link = model::ResourceLink::new("file:///notes.txt", "notes");
+//! let result = model::CallToolResult::new(vec![link.into()]);
+//! let old = v2024_11_05::CallToolResult::try_from(result)?;
+//! assert!(matches!(old.content[0], v2024_11_05::ContentBlock::Text(_)));
+//! # Ok::<(), mcp_strata_types::ProjectionError>(())
+//! ```
+
+mod behaviour;
+mod codec;
+mod conveniences;
+mod convert;
+mod decode;
+pub mod envelope;
+mod error;
+mod method;
+mod rules;
+mod scalars;
+pub mod shape;
+mod support;
+
+// The generator writes one form for every case, so some of its output has more than it needs.
+#[rustfmt::skip]
+#[allow(unused_imports, unused_mut, unused_variables, unreachable_patterns)]
+#[allow(
+    clippy::large_enum_variant,
+    clippy::match_like_matches_macro,
+    clippy::redundant_closure,
+    clippy::too_many_arguments
+)]
+mod generated;
+
+pub use behaviour::{Behaviour, StructuredOutput, UnknownVersion};
+pub use codec::{Json, Reading};
+pub use decode::Wire;
+pub use error::{DecodeError, ProjectionError};
+pub use generated::*;
+pub use method::{Direction, Method, MethodInfo, Notification, Request};
+pub use scalars::{Id, Number, Object};
+
+/// The `_meta` keys that the protocol reserves.
+pub mod meta {
+    /// The token that progress notices for a request carry.
+    pub const PROGRESS_TOKEN: &str = "progressToken";
+    /// The revision of a request that follows no handshake.
+    pub const PROTOCOL_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
+    /// The client's capabilities, for one request.
+    pub const CLIENT_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+    /// The client's name and version.
+    pub const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
+    /// The server's name and version.
+    pub const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
+    /// The least grave log message wanted, for one request.
+    pub const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
+    /// The `subscriptions/listen` request that a notice belongs to.
+    pub const SUBSCRIPTION_ID: &str = "io.modelcontextprotocol/subscriptionId";
+    /// The task that a message belongs to.
+    pub const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
+}

@@ -1,0 +1,100 @@
+//! The leaves of every message: ids, numbers and free-form objects.
+
+use std::fmt;
+
+use crate::support::{Serialize, Value, Wire, deserialize, json_schema};
+
+/// A free-form JSON object.
+pub type Object = serde_json::Map<String, Value>;
+
+/// A request id or a progress token. `1` and `"1"` differ.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(untagged)]
+pub enum Id {
+    /// Written as a JSON number.
+    Integer(i64),
+    /// Written as a JSON string.
+    String(String),
+}
+
+deserialize!(Id);
+json_schema!(Id, {"type": ["string", "integer"]});
+
+impl From<i64> for Id {
+    fn from(id: i64) -> Self {
+        Self::Integer(id)
+    }
+}
+
+impl From<&str> for Id {
+    fn from(id: &str) -> Self {
+        Self::String(id.into())
+    }
+}
+
+impl From<String> for Id {
+    fn from(id: String) -> Self {
+        Self::String(id)
+    }
+}
+
+impl From<Id> for Value {
+    fn from(id: Id) -> Self {
+        match id {
+            Id::Integer(id) => id.into(),
+            Id::String(id) => id.into(),
+        }
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Value::from(self.clone()).fmt(f)
+    }
+}
+
+/// A JSON number that is written as it was read: `50` never becomes `50.0`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(transparent)]
+pub struct Number(pub(crate) serde_json::Number);
+
+deserialize!(Number);
+json_schema!(Number, {"type": "number"});
+
+impl Number {
+    /// The nearest float.
+    pub fn as_f64(&self) -> f64 {
+        self.0.as_f64().unwrap_or(f64::NAN)
+    }
+}
+
+/// The integer that a float equals, where no neighbour rounds to the same float.
+pub(crate) fn whole(float: f64) -> Option<i64> {
+    (float.fract() == 0.0 && float.abs() < (1_u64 << 53) as f64).then_some(float as i64)
+}
+
+impl From<f64> for Number {
+    /// JSON has no NaN or infinity: they become 0 and the greatest finite number of their sign.
+    fn from(float: f64) -> Self {
+        let finite = || serde_json::Number::from_f64(float.clamp(f64::MIN, f64::MAX));
+        Self(whole(float).map(Into::into).or_else(finite).unwrap_or(0.into()))
+    }
+}
+
+macro_rules! number_from {
+    ($($integer:ty),*) => {$(
+        impl From<$integer> for Number {
+            fn from(integer: $integer) -> Self {
+                Self(integer.into())
+            }
+        }
+    )*};
+}
+
+number_from!(i32, i64, u32, u64, usize);
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

@@ -1,0 +1,282 @@
+//! What a schema demands of a type, as data: for checking JSON without decoding it.
+
+mod pick;
+mod repair;
+
+pub(crate) use pick::pick;
+use serde_json::Value;
+
+use crate::{DecodeError, decode::integer};
+
+/// The shape of a JSON value.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Shape {
+    /// Any value.
+    Any,
+    /// A string.
+    String,
+    /// `true` or `false`.
+    Boolean,
+    /// A whole number.
+    Integer,
+    /// Any number.
+    Number,
+    /// A string or an integer.
+    Id,
+    /// Exactly this string.
+    Tag(&'static str),
+    /// Exactly this integer.
+    Code(i64),
+    /// One of these strings.
+    Enum(&'static [&'static str]),
+    /// A list of this.
+    List(&'static Shape),
+    /// An object whose every member is this.
+    Map(&'static Shape),
+    /// An object, which may have other members too.
+    Object {
+        /// The members that the revision defines.
+        members: &'static [Member],
+        /// The members that only later revisions define.
+        later: &'static [&'static str],
+    },
+    /// One of these.
+    Union(&'static [Shape]),
+    /// The shape of a named type.
+    Named(fn() -> &'static Shape),
+}
+
+/// A member of an object.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Member {
+    /// Its key.
+    pub name: &'static str,
+    /// The shape of its value.
+    pub shape: Shape,
+    /// Whether it must be there.
+    pub presence: Presence,
+    /// The least value of a number, or length of a list.
+    pub min: Option<f64>,
+    /// The greatest value of a number, or length of a list.
+    pub max: Option<f64>,
+}
+
+/// Whether a member must be there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Presence {
+    /// It must.
+    Required,
+    /// It must, and may be `null`.
+    Nullable,
+    /// Senders must write it, and readers must do without it.
+    Supplied,
+    /// It need not.
+    Optional,
+}
+
+/// How a value departs from its shape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Departure {
+    /// It breaks the schema.
+    Invalid,
+    /// It lacks a member that senders must write.
+    Unsupplied,
+    /// It has a member that only a later revision defines.
+    Later,
+}
+
+type Report<'a> = &'a mut dyn FnMut(Departure, DecodeError);
+
+impl Member {
+    const fn new(name: &'static str, shape: Shape, presence: Presence) -> Self {
+        Self { name, shape, presence, min: None, max: None }
+    }
+
+    pub(crate) const fn required(name: &'static str, shape: Shape) -> Self {
+        Self::new(name, shape, Presence::Required)
+    }
+
+    pub(crate) const fn nullable(name: &'static str, shape: Shape) -> Self {
+        Self::new(name, shape, Presence::Nullable)
+    }
+
+    pub(crate) const fn supplied(name: &'static str, shape: Shape) -> Self {
+        Self::new(name, shape, Presence::Supplied)
+    }
+
+    pub(crate) const fn optional(name: &'static str, shape: Shape) -> Self {
+        Self::new(name, shape, Presence::Optional)
+    }
+
+    pub(crate) const fn at_least(self, min: f64) -> Self {
+        Self { min: Some(min), ..self }
+    }
+
+    pub(crate) const fn at_most(self, max: f64) -> Self {
+        Self { max: Some(max), ..self }
+    }
+
+    pub(crate) fn is_required(&self) -> bool {
+        matches!(self.presence, Presence::Required | Presence::Nullable)
+    }
+
+    /// Checks a number, or the length of a list.
+    pub(crate) fn check_size(&self, size: f64) -> Result<(), DecodeError> {
+        match (self.min, self.max) {
+            (Some(min), _) if size < min => {
+                Err(DecodeError::new(format_args!("expected at least {min}")))
+            }
+            (_, Some(max)) if size > max => {
+                Err(DecodeError::new(format_args!("expected at most {max}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_bounds(&self, json: &Value) -> Result<(), DecodeError> {
+        let size = json.as_f64().or(json.as_array().map(|items| items.len() as f64));
+        size.map_or(Ok(()), |size| self.check_size(size))
+    }
+
+    /// Reports the departures of this member's value, or of its absence.
+    pub(crate) fn inspect(&self, json: Option<&Value>, report: Report) {
+        let report = &mut |departure, error: DecodeError| report(departure, error.at(self.name));
+        match (json, self.presence) {
+            (None, Presence::Optional) | (Some(Value::Null), Presence::Nullable) => {}
+            (None, Presence::Supplied) => report(Departure::Unsupplied, self.shape.missing()),
+            (None, _) => report(Departure::Invalid, self.shape.missing()),
+            (Some(json), _) => {
+                self.shape.inspect(json, report);
+                if let Err(error) = self.check_bounds(json) {
+                    report(Departure::Invalid, error);
+                }
+            }
+        }
+    }
+}
+
+/// The first departure that breaks the schema.
+pub(crate) fn first_invalid(inspect: impl FnOnce(Report)) -> Result<(), DecodeError> {
+    let mut first = None;
+    inspect(&mut |departure, error| {
+        if departure == Departure::Invalid {
+            first.get_or_insert(error);
+        }
+    });
+    first.map_or(Ok(()), Err)
+}
+
+impl Shape {
+    pub(crate) const OBJECT: Self = Self::Object { members: &[], later: &[] };
+
+    /// The shape behind a name, or this shape itself.
+    pub fn resolve(&self) -> &Self {
+        match self {
+            Self::Named(shape) => shape().resolve(),
+            shape => shape,
+        }
+    }
+
+    /// An object's members; none for any other shape.
+    pub fn members(&self) -> &'static [Member] {
+        match self.resolve() {
+            Self::Object { members, .. } => members,
+            _ => &[],
+        }
+    }
+
+    /// Fails with the first place where `json` breaks the schema.
+    pub fn check(&self, json: &Value) -> Result<(), DecodeError> {
+        first_invalid(|report| self.inspect(json, report))
+    }
+
+    /// Reports every place where `json` departs from this shape.
+    pub fn inspect(&self, json: &Value, report: &mut dyn FnMut(Departure, DecodeError)) {
+        match (self.resolve(), json) {
+            (Self::List(shape), Value::Array(items)) => {
+                for (index, item) in items.iter().enumerate() {
+                    shape.inspect(item, &mut |kind, error| report(kind, error.at_index(index)));
+                }
+            }
+            (Self::Map(shape), Value::Object(members)) => {
+                for (key, item) in members {
+                    shape.inspect(item, &mut |kind, error| report(kind, error.at(key)));
+                }
+            }
+            (Self::Object { members, later }, Value::Object(json)) => {
+                members.iter().for_each(|member| member.inspect(json.get(member.name), report));
+                for name in later.iter().filter(|name| json.contains_key(**name)) {
+                    report(
+                        Departure::Later,
+                        DecodeError::new("belongs to a later revision").at(name),
+                    );
+                }
+            }
+            (Self::Union(arms), _) => match pick(arms, json) {
+                Ok(index) => arms[index].inspect(json, report),
+                Err(error) => report(Departure::Invalid, error),
+            },
+            (shape, _) if shape.fits_outside(json) => {}
+            (shape, _) => report(Departure::Invalid, shape.expected()),
+        }
+    }
+
+    /// Whether `json` fits, without looking inside lists and objects.
+    fn fits_outside(&self, json: &Value) -> bool {
+        match self {
+            Self::Any => true,
+            Self::String => json.is_string(),
+            Self::Boolean => json.is_boolean(),
+            Self::Integer => json.as_number().and_then(integer).is_some(),
+            Self::Number => json.is_number(),
+            Self::Id => json.is_string() || json.is_i64(),
+            Self::Tag(tag) => json == tag,
+            Self::Code(code) => json == code,
+            Self::Enum(values) => values.iter().any(|value| json == value),
+            Self::List(_) => json.is_array(),
+            Self::Map(_) | Self::Object { .. } => json.is_object(),
+            Self::Union(arms) => arms.iter().any(|arm| arm.fits_outside(json)),
+            Self::Named(shape) => shape().fits_outside(json),
+        }
+    }
+
+    pub(crate) fn expected(&self) -> DecodeError {
+        DecodeError::new(format_args!("expected {}", self.describe()))
+    }
+
+    pub(crate) fn missing(&self) -> DecodeError {
+        DecodeError::new(format_args!("missing; expected {}", self.describe()))
+    }
+
+    fn describe(&self) -> String {
+        match self {
+            Self::Any => "a value".into(),
+            Self::String => "a string".into(),
+            Self::Boolean => "a boolean".into(),
+            Self::Integer => "an integer".into(),
+            Self::Number => "a number".into(),
+            Self::Id => "a string or an integer".into(),
+            Self::Tag(tag) => format!("{tag:?}"),
+            Self::Code(code) => code.to_string(),
+            Self::Enum(values) => either(values.iter().map(|value| Self::Tag(value))),
+            Self::List(_) => "a list".into(),
+            Self::Map(_) | Self::Object { .. } => "an object".into(),
+            Self::Union(arms) => either(arms.iter().copied()),
+            Self::Named(shape) => shape().describe(),
+        }
+    }
+}
+
+fn either(shapes: impl Iterator<Item = Shape>) -> String {
+    let mut options = Vec::new();
+    for option in shapes.map(|shape| shape.describe()) {
+        if !options.contains(&option) {
+            options.push(option);
+        }
+    }
+    options.join(" or ")
+}
