@@ -8,7 +8,7 @@ use mcp_strata_types::{
     Json, Method, Object, Wire,
     envelope::{self, Message},
     meta,
-    methods::{Elicit, Ping},
+    methods::{CreateMessage, Elicit, Ping},
     model::*,
 };
 use serde_json::Value;
@@ -66,6 +66,18 @@ async fn dispatch(link: &State, method: &str, params: Object) -> Result<Json> {
     {
         return Err(Error::invalid_params(
             "params.mode: this client did not declare URL elicitation",
+        ));
+    }
+    let takes_tools = link
+        .settings
+        .capabilities
+        .sampling
+        .as_ref()
+        .is_some_and(|sampling| sampling.tools.is_some());
+    let uses = |member: &str| params.get(member).is_some_and(|value| !value.is_null());
+    if method == CreateMessage::NAME && !takes_tools && (uses("tools") || uses("toolChoice")) {
+        return Err(Error::invalid_params(
+            "params.tools: this client did not declare sampling with tools",
         ));
     }
     let task = params.get("_meta").and_then(|meta| meta.get(meta::RELATED_TASK));

@@ -31,7 +31,9 @@ impl Cache {
         let keyed =
             lists.map(|list| (list, "cursor")).into_iter().chain([(ReadResource::NAME, "uri")]);
         let (method, member) = keyed.into_iter().find(|(name, _)| *name == method)?;
-        let is_plain = params.as_object()?.keys().all(|key| key == member || key == "_meta");
+        let mut meta = params["_meta"].as_object().into_iter().flat_map(|meta| meta.keys());
+        let is_plain = params.as_object()?.keys().all(|key| key == member || key == "_meta")
+            && meta.all(|key| key.starts_with("io.modelcontextprotocol/"));
         is_plain.then(|| (method, params[member].as_str().map(Into::into)))
     }
 

@@ -131,7 +131,12 @@ impl Client {
         let mirrored = self.mirrored(live, method, &params)?;
         let mut result = exchange(link, method, params, options, mirrored.clone()).await?;
         if result["resultType"] != "input_required" || version.behaviour().handshake {
-            missed.into_iter().for_each(|(key, epoch)| link.cache.put(key, epoch, &result));
+            if let Some((key, epoch)) = missed
+                && (result["cacheScope"] == "public"
+                    || link.settings.transport.has_fixed_credentials())
+            {
+                link.cache.put(key, epoch, &result);
+            }
             return Ok(result);
         }
         let rounds = link.settings.limits.input_rounds;
@@ -158,7 +163,12 @@ impl Client {
                 Object::new(),
             )?;
             let options = Options { on_message: None, ..(*self.options).clone() };
-            exchange(&live.link.0, SetLevel::NAME, params, &options, Vec::new()).await?;
+            match exchange(&live.link.0, SetLevel::NAME, params, &options, Vec::new()).await {
+                Err(error) if error.kind() == ErrorKind::Remote => {
+                    tracing::warn!(%error, "cannot set the log level")
+                }
+                outcome => drop(outcome?),
+            }
             *lock(&live.log_level) = Some(level);
         }
         Ok(())
@@ -230,8 +240,9 @@ pub async fn exchange(
             (route.request, route.arguments, route.headers) =
                 (Some(id.clone()), mirrored, options.headers.clone());
         });
+        // A request for a task is cancelled only through the task.
+        pending.must_cancel = !is_opening && params.get("task").is_none();
         drop(params);
-        pending.must_cancel = !is_opening;
         reply.await
     });
     // Waiting for a task's result is as long as the task.
@@ -269,10 +280,7 @@ struct Pending<'a> {
 impl Drop for Pending<'_> {
     fn drop(&mut self) {
         if self.link.sent.forget(self.id) && self.must_cancel {
-            let params = model::CancelledNotificationParams::new().with_request_id(self.id.clone());
-            let _ = self
-                .link
-                .notify::<Cancelled>(params, |route| route.cancels = Some(self.id.clone()));
+            self.link.cancel(self.id);
         }
     }
 }

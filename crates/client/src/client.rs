@@ -38,6 +38,8 @@ pub(crate) struct Shared {
     /// How the last attempt to connect ended, and how many there have been.
     latest: Mutex<(Option<Result<Arc<Live>>>, u64)>,
     connecting: tokio::sync::Mutex<()>,
+    /// Signals each `close`, so that work in the background does not connect again by itself.
+    pub closings: tokio::sync::watch::Sender<()>,
 }
 
 #[derive(Clone)]
@@ -90,8 +92,9 @@ impl Client {
     }
 
     pub(crate) fn assemble(settings: Settings, versions: Versions, options: Options) -> Self {
-        let (tools, latest, connecting) = Default::default();
-        let shared = Shared { settings: Arc::new(settings), versions, tools, latest, connecting };
+        let (tools, latest, connecting, closings) = Default::default();
+        let shared =
+            Shared { settings: Arc::new(settings), versions, tools, latest, connecting, closings };
         Self { shared: Arc::new(shared), options: Arc::new(options) }
     }
 
@@ -137,6 +140,7 @@ impl Client {
     /// flight fail. A later request connects again.
     pub async fn close(&self) {
         let _connecting = self.shared.connecting.lock().await;
+        self.shared.closings.send_replace(());
         let latest = lock(&self.shared.latest).0.take();
         if let Some(Ok(live)) = latest {
             live.link.close().await;

@@ -5,6 +5,8 @@ mod builder;
 mod cache;
 mod call;
 mod client;
+#[cfg(feature = "config")]
+pub mod config;
 mod connect;
 mod features;
 mod link;

@@ -8,7 +8,7 @@ use std::{
     },
 };
 
-use futures_util::StreamExt;
+use futures_util::{FutureExt, StreamExt};
 use mcp_strata_core::{
     Change, Error, ErrorKind, Outbox, Result,
     ledger::{Received, Sent},
@@ -20,6 +20,7 @@ use mcp_strata_types::{
     envelope::{self, Frame, Intent, Invalid, Message},
     meta,
     methods::{Cancelled, LoggingMessage, Progress},
+    model::CancelledNotificationParams,
 };
 use tokio::{sync::broadcast, time::Instant};
 use tokio_util::sync::CancellationToken;
@@ -45,7 +46,8 @@ pub struct State {
     /// The revision that is being tried, and then the one agreed.
     pub version: Mutex<ProtocolVersion>,
     pub cache: Cache,
-    pub changes: broadcast::Sender<Change>,
+    /// Each change, with the subscription that it came for where the revision tells.
+    pub changes: broadcast::Sender<(Option<Id>, Change)>,
     /// Set when the server has lost the session. Calls in flight still get their own outcomes.
     retired: AtomicBool,
     pub answered_at: Mutex<Instant>,
@@ -77,8 +79,9 @@ impl Link {
             let _closed = state.closed.drop_guard_ref();
             // It goes on after the end, so that a peer that is shutting down is never blocked.
             let reading = async {
+                let mut unread_answers = 0;
                 while let Some(incoming) = incoming.next().await {
-                    state.take(incoming).await;
+                    state.take(incoming, &mut unread_answers).await;
                 }
                 state.end(Error::new(ErrorKind::Closed, "the server closed the connection"));
             };
@@ -102,7 +105,7 @@ impl Link {
     }
 
     pub async fn close(&self) {
-        self.0.end(Error::new(ErrorKind::Closed, "the client was closed"));
+        self.0.end(closed_by_user());
         self.0.closed.cancelled().await;
     }
 }
@@ -111,6 +114,10 @@ impl Drop for Link {
     fn drop(&mut self) {
         self.0.end(Error::new(ErrorKind::Closed, "the client was dropped"));
     }
+}
+
+pub fn closed_by_user() -> Error {
+    Error::new(ErrorKind::Closed, "the client was closed")
 }
 
 /// A callback's panic must not take the connection down.
@@ -155,7 +162,13 @@ impl State {
         Ok(())
     }
 
-    async fn take(self: &Arc<Self>, incoming: Incoming) {
+    /// Tells the server that nobody waits for a request any more.
+    pub fn cancel(&self, id: &Id) {
+        let params = CancelledNotificationParams::new().with_request_id(id.clone());
+        let _ = self.notify::<Cancelled>(params, |route| route.cancels = Some(id.clone()));
+    }
+
+    async fn take(self: &Arc<Self>, incoming: Incoming, unread_answers: &mut usize) {
         let (related, bytes) = match incoming {
             Incoming::Message(bytes) => (None, bytes),
             Incoming::Related(id, bytes) => (Some(id), bytes),
@@ -172,7 +185,11 @@ impl State {
                 let limit = self.settings.limits.message_bytes;
                 let message = format!("the server sent a message over the limit of {limit} bytes");
                 // There is no telling whose reply it was.
-                return self.sent.fail_all(&Error::new(ErrorKind::InvalidReply, message));
+                for id in self.sent.pending(|watch| !watch.is_standing) {
+                    self.sent.settle(&id, Err(Error::new(ErrorKind::InvalidReply, &message)));
+                    self.cancel(&id);
+                }
+                return;
             }
         };
         self.settings.on_wire.iter().for_each(|see| call_back(|| see(Way::Received, &bytes)));
@@ -184,8 +201,16 @@ impl State {
         let requests: Vec<_> =
             messages.into_iter().filter_map(|m| self.route(m, related.as_ref())).collect();
         if !requests.is_empty() {
-            // A server that asks without reading the answers is not read either.
-            self.outbox.room().await;
+            // A server that keeps asking without reading the answers is not read either. Waiting
+            // any sooner could deadlock with a server that waits for us to read.
+            *unread_answers = if self.outbox.room().now_or_never().is_some() {
+                0
+            } else {
+                *unread_answers + requests.len()
+            };
+            if *unread_answers > self.settings.limits.calls_in_flight {
+                self.outbox.room().await;
+            }
             answer::spawn(self, requests, is_batch);
         }
     }
@@ -205,7 +230,9 @@ impl State {
             (Message::Invalid(Invalid { error, intent: Intent::Response, .. }), Some(id)) => {
                 self.sent.settle(&id, Err(Error::new(ErrorKind::InvalidReply, error.message)));
             }
-            (message @ Message::Notification { .. }, _) => self.notified(&message, watch),
+            (message @ Message::Notification { .. }, owner) => {
+                self.notified(&message, owner, watch)
+            }
             (
                 message @ (Message::Request { .. }
                 | Message::Invalid(Invalid {
@@ -223,10 +250,11 @@ impl State {
 
     /// The request of ours that a message belongs to.
     fn owner(&self, message: &Message, related: Option<&Id>) -> Option<Id> {
-        let only_call = || related.cloned().or_else(|| self.sent.only(|watch| !watch.is_standing));
+        let calls = || <[Id; 1]>::try_from(self.sent.pending(|watch| !watch.is_standing));
+        let only_call = || related.cloned().or_else(|| calls().ok().map(|[id]| id));
         let id = |json: Option<&serde_json::Value>| Id::from_json(json?.clone()).ok();
         match message {
-            Message::Response { id: None, outcome: Err(_) } => related.cloned(),
+            Message::Response { id: None, outcome: Err(_) } => only_call(),
             Message::Response { id, .. }
             | Message::Invalid(Invalid { id, intent: Intent::Response, .. }) => id.clone(),
             Message::Notification { method, params } if method == Progress::NAME => {
@@ -242,11 +270,11 @@ impl State {
         }
     }
 
-    fn notified(&self, message: &Message, watch: Option<Arc<Watch>>) {
+    fn notified(&self, message: &Message, owner: Option<Id>, watch: Option<Arc<Watch>>) {
         let Message::Notification { method, params } = message else { return };
         if let Some(change) = Change::from_notification(method, params) {
             self.cache.invalidate(&change);
-            let _ = self.changes.send(change);
+            let _ = self.changes.send((owner, change));
         } else if let Some(watch) = watch.filter(|_| method == Progress::NAME) {
             *lock(&watch.last_progress) = Instant::now();
         } else if method == Cancelled::NAME

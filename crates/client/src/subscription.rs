@@ -8,8 +8,9 @@ use std::{
 
 use mcp_strata_core::{Change, Error, ErrorKind, Result, lock};
 use mcp_strata_types::{
-    Method, Request, Wire,
+    Id, Method, Request, Wire,
     envelope::Message,
+    meta,
     methods::*,
     model::{self, SubscriptionFilter},
 };
@@ -19,6 +20,7 @@ use tokio::{
         oneshot,
     },
     task::JoinSet,
+    time::timeout,
 };
 
 use crate::{Client, connect::Live};
@@ -30,6 +32,7 @@ pub struct Subscription {
     open: Open,
     /// What may have changed while notices were not arriving.
     assumed: VecDeque<Change>,
+    closings: tokio::sync::watch::Receiver<()>,
 }
 
 /// A subscription on one connection.
@@ -37,7 +40,9 @@ struct Open {
     client: Client,
     live: Arc<Live>,
     honoured: SubscriptionFilter,
-    changes: broadcast::Receiver<Change>,
+    changes: broadcast::Receiver<(Option<Id>, Change)>,
+    /// The id of the `subscriptions/listen` request.
+    id: Option<Id>,
     /// The `subscriptions/listen` request, where the revision has it.
     listening: JoinSet<Result<()>>,
     subscribed: Vec<String>,
@@ -47,7 +52,13 @@ impl Client {
     /// Subscribes to changes. It returns once the server has agreed, so none made later is missed.
     pub async fn subscribe(&self, wanted: SubscriptionFilter) -> Result<Subscription> {
         let open = Open::new(self, &wanted).await?;
-        Ok(Subscription { client: self.clone(), wanted, open, assumed: VecDeque::new() })
+        Ok(Subscription {
+            client: self.clone(),
+            wanted,
+            open,
+            assumed: VecDeque::new(),
+            closings: self.shared.closings.subscribe(),
+        })
     }
 }
 
@@ -72,25 +83,19 @@ impl Subscription {
                 Some(_) = open.listening.join_next() => Err(RecvError::Closed),
             };
             match heard {
-                Ok(change) if change.passes(&open.honoured) => return Ok(change),
+                Ok((id, change)) if open.is_for_us(id.as_ref(), &change) => return Ok(change),
                 Ok(_) => continue,
                 Err(RecvError::Lagged(_)) => {}
                 Err(RecvError::Closed) => {
                     // A closed channel makes the next call come here again if this one fails.
                     open.changes = broadcast::channel(1).1;
-                    tokio::time::sleep(Duration::from_millis(500)).await;
+                    if timeout(Duration::from_millis(500), self.closings.changed()).await.is_ok() {
+                        return Err(crate::link::closed_by_user());
+                    }
                     self.open = Open::new(&self.client, &self.wanted).await?;
                 }
             }
-            let uris = self
-                .honoured()
-                .resource_subscriptions
-                .iter()
-                .flatten()
-                .cloned()
-                .map(Change::Resource);
-            let all = [Change::Tools, Change::Prompts, Change::Resources].into_iter().chain(uris);
-            self.assumed = all.filter(|change| change.passes(self.honoured())).collect();
+            self.assumed = Change::all_in(self.honoured()).into();
             self.assumed.iter().for_each(|change| self.open.live.link.0.cache.invalidate(change));
         }
     }
@@ -106,11 +111,12 @@ impl Open {
             live,
             honoured,
             changes,
+            id: None,
             listening: JoinSet::new(),
             subscribed: Vec::new(),
         };
         if SubscriptionsListen::is_in(open.live.info.protocol_version) {
-            open.honoured = open.listen().await?;
+            (open.id, open.honoured) = open.listen().await?;
             return Ok(open);
         }
         for uri in open.honoured.resource_subscriptions.clone().unwrap_or_default() {
@@ -121,8 +127,22 @@ impl Open {
         Ok(open)
     }
 
-    /// Returns the filter that the server acknowledges.
-    async fn listen(&mut self) -> Result<SubscriptionFilter> {
+    /// A server may also tell of a part of a resource that was subscribed to.
+    fn is_for_us(&self, id: Option<&Id>, change: &Change) -> bool {
+        match (self.id.as_ref().zip(id), change) {
+            (Some((ours, theirs)), _) => ours == theirs,
+            (None, Change::Resource(uri)) if !lock(&self.live.subscribed).contains_key(uri) => self
+                .honoured
+                .resource_subscriptions
+                .iter()
+                .flatten()
+                .any(|whole| uri.starts_with(whole)),
+            _ => change.passes(&self.honoured),
+        }
+    }
+
+    /// Returns the subscription's id, and the filter that the server acknowledges.
+    async fn listen(&mut self) -> Result<(Option<Id>, SubscriptionFilter)> {
         let (acknowledge, acknowledged) = oneshot::channel();
         let (acknowledge, outer) =
             (Mutex::new(Some(acknowledge)), self.client.options.on_message.clone());
@@ -132,7 +152,7 @@ impl Open {
                 && method == SubscriptionsAcknowledged::NAME
                 && let Some(acknowledge) = lock(&acknowledge).take()
             {
-                let _ = acknowledge.send(params.get("notifications").cloned().unwrap_or_default());
+                let _ = acknowledge.send(serde_json::Value::from(params.clone()));
             }
         });
         let (live, params) = (
@@ -142,8 +162,18 @@ impl Open {
         self.listening.spawn(async move { on(&client, &live, SubscriptionsListen, params).await });
         let unacknowledged =
             |kind| Error::new(kind, "the server did not acknowledge the subscription");
-        match tokio::time::timeout(self.client.options.timeout, acknowledged).await {
-            Ok(Ok(filter)) => SubscriptionFilter::from_json(filter).map_err(crate::call::invalid),
+        match timeout(self.client.options.timeout, acknowledged).await {
+            Ok(Ok(mut params)) => {
+                let id = Id::from_json(
+                    params["_meta"].get(meta::SUBSCRIPTION_ID).cloned().unwrap_or_default(),
+                )
+                .ok();
+                Ok((
+                    id,
+                    Wire::from_json(params["notifications"].take())
+                        .map_err(crate::call::invalid)?,
+                ))
+            }
             Ok(Err(_)) => match self.listening.join_next().await {
                 Some(Ok(Err(error))) => Err(error),
                 _ => Err(unacknowledged(ErrorKind::InvalidReply)),

@@ -66,9 +66,14 @@ impl Task {
     /// Waits for its result, and answers its questions meanwhile.
     pub async fn wait(&self) -> Result<model::CallToolResult> {
         let live = self.client.live().await?;
+        let mut closings = self.client.shared.closings.subscribe();
         let result = match methods::GetTaskPayload::is_in(live.info.protocol_version) {
             true => self.request(methods::GetTaskPayload::NAME).await?,
-            false => self.poll().await?,
+            false => tokio::select! {
+                biased;
+                _ = closings.changed() => return Err(crate::link::closed_by_user()),
+                result = self.poll() => result?,
+            },
         };
         call::decode::<methods::CallTool>(&live.link.0, result)
     }
@@ -123,11 +128,10 @@ impl Task {
             Error::new(ErrorKind::Timeout, format_args!("the task has not ended after {ceiling:?}"))
         };
         let outcome = tokio::time::timeout(ceiling, self.wait()).await.map_err(late)?;
-        guard.0.take_if(|_| {
-            !outcome
-                .as_ref()
-                .is_err_and(|e| !matches!(e.kind(), ErrorKind::Remote | ErrorKind::Cancelled))
-        });
+        let is_left_running = |error: &Error| {
+            !matches!(error.kind(), ErrorKind::Remote | ErrorKind::Cancelled | ErrorKind::Closed)
+        };
+        guard.0.take_if(|_| !outcome.as_ref().is_err_and(is_left_running));
         outcome
     }
 }

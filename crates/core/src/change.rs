@@ -58,6 +58,16 @@ impl Change {
         }
     }
 
+    /// Every change that a filter asks for: what must be assumed after notices were lost.
+    pub fn all_in(filter: &SubscriptionFilter) -> Vec<Self> {
+        let lists = [Self::Tools, Self::Prompts, Self::Resources]
+            .into_iter()
+            .filter(|list| list.passes(filter));
+        lists
+            .chain(filter.resource_subscriptions.iter().flatten().cloned().map(Self::Resource))
+            .collect()
+    }
+
     /// Whether a filter asks for this change.
     pub fn passes(&self, filter: &SubscriptionFilter) -> bool {
         match self {

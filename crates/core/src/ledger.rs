@@ -70,12 +70,14 @@ impl<T: Clone> Sent<T> {
         lock(&self.state).pending.get(id).map(|(_, note)| note.clone())
     }
 
-    /// The pending request whose note passes `test`, if there is exactly one.
-    pub fn only(&self, test: impl Fn(&T) -> bool) -> Option<Id> {
-        let state = lock(&self.state);
-        let mut matching = state.pending.iter().filter(|(_, (_, note))| test(note));
-        let (id, _) = matching.next()?;
-        matching.next().is_none().then(|| id.clone())
+    /// The pending requests whose notes pass `test`.
+    pub fn pending(&self, test: impl Fn(&T) -> bool) -> Vec<Id> {
+        lock(&self.state)
+            .pending
+            .iter()
+            .filter(|(_, (_, note))| test(note))
+            .map(|(id, _)| id.clone())
+            .collect()
     }
 
     /// Delivers a request's outcome. Returns false if no such request is pending.
@@ -89,21 +91,11 @@ impl<T: Clone> Sent<T> {
         lock(&self.state).pending.remove(id).is_some()
     }
 
-    /// Fails every pending request.
-    pub fn fail_all(&self, error: &Error) {
-        let pending = std::mem::take(&mut lock(&self.state).pending);
-        pending.into_values().for_each(|(sender, _)| drop(sender.send(Err(error.clone()))));
-    }
-
     /// Fails every pending request, and every later one.
     pub fn end(&self, error: Error) {
-        let error = lock(&self.state).ended.get_or_insert(error).clone();
-        self.fail_all(&error);
-    }
-
-    /// Why the ledger was ended, if it was.
-    pub fn ended(&self) -> Option<Error> {
-        lock(&self.state).ended.clone()
+        let mut state = lock(&self.state);
+        let error = state.ended.get_or_insert(error).clone();
+        state.pending.drain().for_each(|(_, (sender, _))| drop(sender.send(Err(error.clone()))));
     }
 }
 

@@ -10,10 +10,10 @@ use crate::{
     transport::{Connection, Incoming, Outgoing, Writer},
 };
 
-/// Two connections, each the other's peer.
-pub fn pair(limits: Limits) -> (Connection, Connection) {
+/// Two connections, each the other's peer, and each with limits of its own.
+pub fn pair(left: Limits, right: Limits) -> (Connection, Connection) {
     let ((to_right, from_left), (to_left, from_right)) = (mpsc::channel(16), mpsc::channel(16));
-    (over_channels(from_right, to_right, limits), over_channels(from_left, to_left, limits))
+    (over_channels(from_right, to_right, left), over_channels(from_left, to_left, right))
 }
 
 /// A connection that reads whole messages from one channel and writes them to another.

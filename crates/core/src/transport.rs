@@ -18,6 +18,12 @@ pub trait Transport: Send + Sync + 'static {
         false
     }
 
+    /// Whether every request on a connection is made as the same caller, so that a private result
+    /// may be kept.
+    fn has_fixed_credentials(&self) -> bool {
+        true
+    }
+
     /// Whether a client should try this revision on this transport.
     fn carries(&self, _version: ProtocolVersion) -> bool {
         true
@@ -31,6 +37,10 @@ impl Transport for Box<dyn Transport> {
 
     fn is_routed(&self) -> bool {
         (**self).is_routed()
+    }
+
+    fn has_fixed_credentials(&self) -> bool {
+        (**self).has_fixed_credentials()
     }
 
     fn carries(&self, version: ProtocolVersion) -> bool {

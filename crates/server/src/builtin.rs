@@ -34,8 +34,9 @@ const SLOW: usize = 5;
 /// The most suggestions that a completion may hold.
 const MAX_SUGGESTIONS: usize = 100;
 
-pub fn is_quick(method: &str) -> bool {
-    METHODS[SLOW..].contains(&method)
+/// Middleware can make a list slow, and no later request depends on one.
+pub fn is_quick(method: &str, has_middleware: bool) -> bool {
+    METHODS[SLOW..].contains(&method) && !(has_middleware && method.ends_with("/list"))
 }
 
 pub async fn handle(Call { method, params, context }: Call) -> Result<Json> {

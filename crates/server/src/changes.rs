@@ -11,6 +11,8 @@ use mcp_strata_types::{
     model::*,
 };
 
+use tokio::time::Instant;
+
 use crate::{
     Context, Server, builtin,
     offer::Listed,
@@ -31,15 +33,22 @@ impl Server {
         store.publish(CHANGES, &store::encode(&(position, change))?).await
     }
 
-    /// The notification that a client with a handshake gets for a change, if it gets one.
-    pub fn notice_for(&self, peer: &Peer, change: &Change) -> Option<Vec<u8>> {
-        let uris = match change {
-            Change::Resource(uri) if peer.subscriptions.contains(uri) => vec![uri.clone()],
-            _ => Vec::new(),
-        };
-        let wanted = SubscriptionFilter::lists().with_resource_subscriptions(uris);
-        let filter = wanted.honoured_by(&self.0.settings.capabilities);
-        change.passes(&filter).then(|| change.to_notification(peer.version, Object::new()).ok())?
+    /// The notifications that a client with a handshake gets for what [`Changes::next`] gave.
+    pub fn notices_for(&self, peer: &Peer, change: Option<Change>) -> Vec<Vec<u8>> {
+        let wanted =
+            SubscriptionFilter::lists().with_resource_subscriptions(peer.subscriptions.clone());
+        let changes = select(change, &wanted.honoured_by(&self.0.settings.capabilities));
+        changes
+            .iter()
+            .filter_map(|change| change.to_notification(peer.version, Object::new()).ok())
+            .collect()
+    }
+}
+
+fn select(change: Option<Change>, filter: &SubscriptionFilter) -> Vec<Change> {
+    match change {
+        Some(change) => Vec::from_iter(change.passes(filter).then_some(change)),
+        None => Change::all_in(filter),
     }
 }
 
@@ -49,9 +58,9 @@ pub struct Changes {
     signals: Signals,
     last: u64,
     must_catch_up: bool,
-    backlog: VecDeque<(u64, Change)>,
-    /// What was read from the log, and may also come as a signal.
-    replayed: RangeInclusive<u64>,
+    backlog: VecDeque<(u64, Option<Change>)>,
+    /// What was read from the log and when, since its signals may still be on their way.
+    replayed: Option<(RangeInclusive<u64>, Instant)>,
 }
 
 impl Changes {
@@ -64,7 +73,7 @@ impl Changes {
             last: 0,
             must_catch_up: false,
             backlog,
-            replayed: 0..=0,
+            replayed: None,
         }
     }
 
@@ -76,8 +85,9 @@ impl Changes {
         Ok((Self { last, must_catch_up: last < now, ..changes }, last))
     }
 
-    /// Waits for the next change. It is safe to cancel.
-    pub async fn next(&mut self) -> (u64, Change) {
+    /// Waits for the next change. `None` stands for changes that the log no longer holds. It is
+    /// safe to cancel.
+    pub async fn next(&mut self) -> (u64, Option<Change>) {
         loop {
             if let Some((position, change)) = self.backlog.pop_front() {
                 self.last = position;
@@ -86,9 +96,10 @@ impl Changes {
             if self.must_catch_up {
                 self.catch_up().await;
             } else if let Signal::Message(text) = self.signals.next().await {
-                let change = store::decode::<(u64, Change)>(&text).ok();
-                self.backlog
-                    .extend(change.filter(|(position, _)| !self.replayed.contains(position)));
+                self.replayed.take_if(|(_, read)| read.elapsed() > store::HEARTBEAT * 5);
+                let is_new =
+                    |at: &u64| self.replayed.as_ref().is_none_or(|(range, _)| !range.contains(at));
+                self.backlog.extend(store::decode(&text).ok().filter(|(at, _)| is_new(at)));
             } else {
                 self.must_catch_up = true;
             }
@@ -99,10 +110,13 @@ impl Changes {
         let Ok((last, entries)) = self.store.read(CHANGES, self.last).await else {
             return tokio::time::sleep(store::HEARTBEAT).await;
         };
-        self.replayed = (last + 1).saturating_sub(entries.len() as u64)..=last;
-        let numbered = self.replayed.clone().zip(entries);
+        let first = (last + 1).saturating_sub(entries.len() as u64);
+        if first != self.last + 1 {
+            self.backlog.push_back((first.saturating_sub(1), None));
+        }
         self.backlog
-            .extend(numbered.filter_map(|(at, entry)| Some((at, store::decode(&entry).ok()?))));
+            .extend((first..).zip(entries).map(|(at, entry)| (at, store::decode(&entry).ok())));
+        self.replayed = Some((first..=last, Instant::now()));
         self.must_catch_up = false;
     }
 }
@@ -175,7 +189,7 @@ pub async fn listen(
     cx.notify(SubscriptionsAcknowledged, acknowledged.with_meta(subscription_tag(cx))).await?;
     also.into_iter().for_each(|also| also.acknowledged.notify_one());
     while let Some((_, change)) = cx.0.exchange.ending.run_until_cancelled(changes.next()).await {
-        if change.passes(&filter) {
+        for change in select(change, &filter) {
             cx.send_if(change.to_notification(cx.version(), subscription_tag(cx))?, |_| true).await;
         }
     }

@@ -81,7 +81,7 @@ fn start(
     let (server, handshake) = (session.server(), peer.version.behaviour().handshake);
     // A ping gets through to a busy server.
     let limit = server.limits().calls_in_flight + usize::from(method == Ping::NAME);
-    let running = session.0.received.admit(id, session.0.ids_once && handshake, limit)?;
+    let running = session.0.received.admit(id, session.0.is_stream && handshake, limit)?;
     if method == CallTool::NAME {
         let principal = exchange.principal.as_ref().map(|principal| principal.id.as_str());
         let caller = principal.or(session.id()).unwrap_or(&exchange.origin);
@@ -108,7 +108,10 @@ fn start(
         changing: Default::default(),
     };
     let call = Call { method, params, context: Context(Arc::new(inner)) };
-    let (is_quick, context) = (builtin::is_quick(&call.method), Answering(call.context.clone()));
+    let (is_quick, context) = (
+        builtin::is_quick(&call.method, !server.0.settings.middleware.is_empty()),
+        Answering(call.context.clone()),
+    );
     let work = async move {
         let outcome =
             running.run(guarded(input::run_round(call, |call| Next(0).run(call)))).await?;

@@ -105,7 +105,8 @@ impl Reader {
                 Step::Done(reply) => self.send(reply),
                 // On one thread, starting a call here delays nothing that spawning it would not.
                 Step::Slow(work) if !self.is_single_threaded => self.spawn(work),
-                Step::Quick(mut work) | Step::Slow(mut work) => {
+                Step::Quick(work) => self.send(work.await),
+                Step::Slow(mut work) => {
                     match poll_fn(|context| Poll::Ready(work.as_mut().poll(context))).await {
                         Poll::Ready(reply) => self.send(reply),
                         Poll::Pending => self.spawn(work),
@@ -137,8 +138,10 @@ async fn watch(mut changes: Changes, session: Session, exchange: Arc<Exchange>) 
     let forward = async {
         loop {
             let (_, change) = changes.next().await;
-            if let Some(notice) =
-                session.peer().and_then(|peer| session.server().notice_for(&peer, &change))
+            for notice in session
+                .peer()
+                .map(|peer| session.server().notices_for(&peer, change))
+                .unwrap_or_default()
             {
                 exchange.outbox.send(notice).await;
             }

@@ -114,7 +114,7 @@ impl Reply {
 pub enum Step {
     /// Nothing, but to send the reply if there is one.
     Done(Option<Reply>),
-    /// A request of the lifecycle, or a list. Later frames may depend on it, so poll it first.
+    /// A request of the lifecycle, or a list. Later frames may depend on it, so finish it first.
     Quick(BoxFuture<'static, Option<Reply>>),
     /// Application code, to run beside other requests. Dropping it cancels it.
     Slow(BoxFuture<'static, Option<Reply>>),
@@ -138,8 +138,8 @@ pub(crate) struct Inner {
     server: Server,
     id: Option<String>,
     peer: Mutex<Option<Arc<Peer>>>,
-    /// Whether an id may be used only once after a handshake.
-    pub ids_once: bool,
+    /// Whether it is one connection. There, an id may be used only once after a handshake.
+    pub is_stream: bool,
     pub received: Received,
     pub sent: Sent<()>,
 }
@@ -160,13 +160,13 @@ impl Session {
         Self::assemble(server, None, true, IdType::Integer)
     }
 
-    fn assemble(server: &Server, id: Option<String>, ids_once: bool, ids: IdType) -> Self {
+    fn assemble(server: &Server, id: Option<String>, is_stream: bool, ids: IdType) -> Self {
         let (received, sent) = (Received::default(), Sent::new(ids));
         Self(Arc::new(Inner {
             server: server.clone(),
             id,
             peer: Mutex::default(),
-            ids_once,
+            is_stream,
             received,
             sent,
         }))
@@ -252,9 +252,12 @@ impl Session {
             Message::Request { id, method, params } => {
                 dispatch::request(self, id, method, params, exchange)
             }
-            Message::Invalid(Invalid { id, error, intent: Intent::Request, .. }) => {
-                Step::Done(Some(self.refuse(id.as_ref(), error)))
-            }
+            Message::Invalid(Invalid {
+                id,
+                error,
+                intent: Intent::Request | Intent::Unknown,
+                ..
+            }) => Step::Done(Some(self.refuse(id.as_ref(), error))),
             other => {
                 self.deliver(other);
                 Step::Done(None)

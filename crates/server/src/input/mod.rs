@@ -79,8 +79,9 @@ impl Context {
     /// Sends a request of the server's own, as revisions with a handshake allow.
     pub(crate) async fn request(&self, method: &str, params: &Value) -> Result<Value> {
         let (id, reply) = self.0.session.0.sent.open(())?;
-        let _pending = Pending(self, &id);
-        if !self.send_if(envelope::request(&id, method, params), |_| true).await {
+        let mut pending = Pending { context: self, id: &id, was_sent: false };
+        pending.was_sent = self.send_if(envelope::request(&id, method, params), |_| true).await;
+        if !pending.was_sent {
             return Err(Error::new(ErrorKind::Closed, "the client can no longer be asked"));
         }
         let reply = tokio::time::timeout(self.server().limits().input_timeout, reply).await;
@@ -99,13 +100,18 @@ impl Context {
 }
 
 /// Withdraws a question that nobody waits for any more.
-struct Pending<'a>(&'a Context, &'a Id);
+struct Pending<'a> {
+    context: &'a Context,
+    id: &'a Id,
+    was_sent: bool,
+}
 
 impl Drop for Pending<'_> {
     fn drop(&mut self) {
-        let Self(context, id) = *self;
+        let Self { context, id, was_sent } = *self;
         let params = model::CancelledNotificationParams::new().with_request_id(id.clone());
         if context.0.session.0.sent.forget(id)
+            && was_sent
             && let Ok(params) =
                 methods::Cancelled::encode_params(context.version(), params, Object::new())
         {

@@ -90,7 +90,8 @@ pub(crate) struct Offers {
 impl Offers {
     /// Adds all of a registry, or nothing.
     pub fn add(&mut self, registry: Registry) -> Result<()> {
-        let Registry { tools, prompts, resources } = registry;
+        let Registry { mut tools, prompts, resources } = registry;
+        tools.iter_mut().for_each(Tool::follow_edits);
         let (templates, resources): (Vec<_>, _) =
             resources.into_iter().partition(|r| r.template.is_some());
         self.tools.check(&tools)?;

@@ -23,6 +23,7 @@ struct Checks {
     input: Validator,
     /// Only for a schema given at run time: a derived one holds by construction.
     output: Option<Validator>,
+    output_schema: Option<Object>,
     mirrored: Vec<Mirrored>,
 }
 
@@ -123,6 +124,23 @@ impl Tool {
         self.task()
     }
 
+    /// What is advertised is what is enforced, also after [`edit`](Self::edit).
+    pub(crate) fn follow_edits(&mut self) {
+        let Ok(checks) = &self.checks else { return };
+        let (tool, lenient) = (&self.definition, checks.input.null_is_absent);
+        if tool.input_schema != *checks.input.schema() || tool.output_schema != checks.output_schema
+        {
+            let input = if lenient { Validator::for_type } else { Validator::new }(
+                tool.input_schema.clone(),
+            );
+            self.checks = Checks::new(
+                tool,
+                input,
+                tool.output_schema.clone().map(Validator::new).transpose(),
+            );
+        }
+    }
+
     pub(crate) fn mirrored(&self) -> &[Mirrored] {
         self.checks.as_ref().map_or(&[], |checks| &checks.mirrored)
     }
@@ -172,7 +190,12 @@ impl Checks {
             ));
         }
         let mirrored = Mirrored::find(&tool.input_schema).map_err(Error::config)?;
-        Ok(Self { input: input?, output: output?, mirrored })
+        Ok(Self {
+            input: input?,
+            output: output?,
+            output_schema: tool.output_schema.clone(),
+            mirrored,
+        })
     }
 }
 

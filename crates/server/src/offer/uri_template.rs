@@ -12,6 +12,7 @@ pub struct UriTemplate {
     regex: Regex,
     /// One for each group of the regex.
     groups: Vec<Group>,
+    is_file: bool,
 }
 
 #[derive(Debug)]
@@ -48,7 +49,11 @@ impl UriTemplate {
             return Err(invalid("a `}` was never opened"));
         }
         let regex = Regex::new(&format!("{pattern}{}$", escape(rest)));
-        Ok(Self { regex: regex.map_err(|error| invalid(&error.to_string()))?, groups })
+        Ok(Self {
+            regex: regex.map_err(|error| invalid(&error.to_string()))?,
+            groups,
+            is_file: template.starts_with("file:"),
+        })
     }
 
     /// The names of its variables.
@@ -56,13 +61,16 @@ impl UriTemplate {
         self.groups.iter().flat_map(|group| &group.variables).map(|variable| variable.name.as_str())
     }
 
-    /// The decoded variables of a URI that fits: strings, or lists for those marked `*`.
+    /// The decoded variables of a URI that fits: strings, or lists for those marked `*`. In a
+    /// `file:` template, no variable matches `..` or an encoded path separator.
     pub fn matches(&self, uri: &str) -> Option<Object> {
         let captures = self.regex.captures(uri)?;
         let mut values = Object::new();
         let captured = self.groups.iter().zip(captures.iter().skip(1));
         for (group, text) in captured.filter_map(|(group, text)| Some((group, text?.as_str()))) {
-            if group.named {
+            if self.is_file && escapes_folder(text) {
+                return None;
+            } else if group.named {
                 for pair in text.split(group.separator) {
                     let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
                     // `{?a}{&b}` captures both pairs at once, so look in every named group.
@@ -107,6 +115,13 @@ impl Variable {
         }
         Some(())
     }
+}
+
+fn escapes_folder(encoded: &str) -> bool {
+    let mut segments =
+        encoded.split('/').map(|segment| percent_decode_str(segment).decode_utf8_lossy());
+    encoded.contains("//")
+        || segments.any(|segment| segment == ".." || segment.contains(['/', '\\', '\0']))
 }
 
 /// The regex for what stands between braces.

@@ -23,7 +23,7 @@ pub struct Validator {
     pub(super) targets: HashMap<String, String>,
     pub(super) draft_7: bool,
     /// Whether `null` in an optional member counts as absent, as it does for `Option`.
-    pub(super) null_is_absent: bool,
+    pub(crate) null_is_absent: bool,
 }
 
 impl Validator {

@@ -194,6 +194,13 @@ impl Run<'_> {
     ) -> Verdict {
         let named = |keyword| schema.get(keyword).and_then(Value::as_object);
         let (properties, patterns) = (named("properties"), named("patternProperties"));
+        // Tags first: a wrong arm of a recursive union must fail before it descends.
+        for (name, value) in members.iter().filter(|(_, value)| value.is_string()) {
+            if let Some(tag) = properties.and_then(|properties| properties.get(name)?.get("const"))
+            {
+                self.assert("const", tag, value).map_err(|error| error.at(name))?;
+            }
+        }
         for (position, (name, value)) in members.iter().enumerate() {
             let by_pattern =
                 patterns.into_iter().flatten().filter(|(pattern, _)| self.matches(pattern, name));

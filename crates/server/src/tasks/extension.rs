@@ -112,7 +112,13 @@ pub async fn listen(call: Call, next: Next) -> Result<Json> {
 async fn follow(cx: &Context, id: &str) -> Result<()> {
     let (mut signals, mut told) = (cx.server().store().subscribe(&record::key(id)), None);
     loop {
-        let record = Record::load(cx, id).await?;
+        let record = match Record::load(cx, id).await {
+            Err(error) if error.code() == Some(envelope::code::UNAVAILABLE) => {
+                signals.next_or_tick().await;
+                continue;
+            }
+            loaded => loaded?,
+        };
         let state = describe::<wire::TaskStatusNotificationParams>(&record, cx, None)?;
         if told.replace(state.clone()).as_ref() != Some(&state) {
             let params = TaskStatus::encode_params(cx.version(), state, subscription_tag(cx))?;

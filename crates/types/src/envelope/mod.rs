@@ -81,8 +81,10 @@ pub struct Invalid {
 /// What an unreadable message seems to have been meant as.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intent {
-    /// A request, or there is no telling. It gets an error in reply.
+    /// A request, which gets an error in reply.
     Request,
+    /// There is no telling. A server answers it, and a client takes it for noise.
+    Unknown,
     /// A notification, which is never answered.
     Notification,
     /// A response, which is never answered but fails its request.

@@ -36,7 +36,7 @@ fn invalid(id: Option<Id>, intent: Intent, code: i64, problem: impl Into<String>
 }
 
 fn not_an_object() -> Message {
-    invalid(None, Intent::Request, code::INVALID_REQUEST, "a message must be a JSON object")
+    invalid(None, Intent::Unknown, code::INVALID_REQUEST, "a message must be a JSON object")
 }
 
 /// Skipping a value needs no recursion and no valid text, so the id may still be readable.
@@ -51,7 +51,7 @@ fn unparsed(bytes: &[u8], error: &serde_json::Error) -> Message {
         Ok(Outline { id: Some(id), method: Some(_) }) => (Some(id), Intent::Request),
         Ok(Outline { id: Some(id), method: None }) => (Some(id), Intent::Response),
         Ok(Outline { id: None, method: Some(_) }) => (None, Intent::Notification),
-        _ => (None, Intent::Request),
+        _ => (None, Intent::Unknown),
     };
     invalid(id, intent, code::PARSE_ERROR, problem)
 }
@@ -72,7 +72,8 @@ impl Parts {
         match (&self.method, &self.id) {
             (Some(Value::String(_)), None) => Intent::Notification,
             (None, _) if self.result.is_some() || self.error.is_some() => Intent::Response,
-            _ => Intent::Request,
+            (Some(_), _) if self.jsonrpc.is_some() => Intent::Request,
+            _ => Intent::Unknown,
         }
     }
 

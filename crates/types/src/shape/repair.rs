@@ -22,10 +22,9 @@ impl Shape {
                 });
             }
             (Self::Map(shape), Value::Object(members)) => {
-                for (key, item) in members {
-                    let repaired = shape.repair(item, &mut |error| skipped(error.at(key)));
-                    repaired.map_err(|error| error.at(key))?;
-                }
+                members.retain(|key, item| {
+                    shape.repair_or_skip(item, &mut |error| skipped(error.at(key)))
+                });
             }
             (Self::Object { members, .. }, Value::Object(json)) => {
                 for member in *members {

@@ -1,0 +1,230 @@
+//! Requests to authorization servers, and the guard on addresses that a remote server names.
+
+use std::{
+    io,
+    net::{IpAddr, SocketAddr},
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use http::{HeaderMap, Method, StatusCode};
+use mcp_strata_core::{BoxError, BoxFuture, Error, ErrorKind, Result};
+use reqwest::{Client, RequestBuilder, dns, redirect};
+use serde_json::Value;
+use url::{Host, Url};
+
+use crate::unauthorized;
+
+const MAX_BODY: usize = 1 << 20;
+
+/// Looks host names up.
+pub trait Resolver: Send + Sync + 'static {
+    /// The addresses of a host.
+    fn resolve<'a>(&'a self, host: &'a str) -> BoxFuture<'a, io::Result<Vec<IpAddr>>>;
+}
+
+pub struct SystemResolver;
+
+impl Resolver for SystemResolver {
+    fn resolve<'a>(&'a self, host: &'a str) -> BoxFuture<'a, io::Result<Vec<IpAddr>>> {
+        Box::pin(async move {
+            Ok(tokio::net::lookup_host((host, 0)).await?.map(|address| address.ip()).collect())
+        })
+    }
+}
+
+#[derive(Clone)]
+pub struct Net {
+    pub resolver: Arc<dyn Resolver>,
+    /// Whether addresses must be HTTPS and public.
+    pub is_guarded: bool,
+    /// The addresses that the user gave, whose origins are always allowed.
+    pub trusted: Vec<Url>,
+    /// The client for trusted addresses, and the one for the rest.
+    pub clients: [OnceLock<Client>; 2],
+}
+
+pub struct Fetched {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    /// `null` unless the body is JSON.
+    pub json: Value,
+}
+
+impl Net {
+    /// For addresses that all come from the user's own settings.
+    pub fn open() -> Self {
+        Self {
+            resolver: Arc::new(SystemResolver),
+            is_guarded: false,
+            trusted: Vec::new(),
+            clients: Default::default(),
+        }
+    }
+
+    fn guards(&self, url: &Url) -> bool {
+        self.is_guarded && !self.trusted.iter().any(|trusted| trusted.origin() == url.origin())
+    }
+
+    /// Parses an address and applies the guard.
+    pub async fn check(&self, address: &str) -> Result<Url> {
+        let url = Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url =
+            url.ok_or_else(|| unauthorized(format_args!("{address:?} is not an HTTP address")))?;
+        if !self.guards(&url) {
+            return Ok(url);
+        }
+        let refuse = |problem| {
+            let origin = url.origin().ascii_serialization();
+            unauthorized(format_args!(
+                "the server's metadata names {origin}, which {problem}; `allow_private_addresses` permits that"
+            ))
+        };
+        if url.scheme() != "https" {
+            return Err(refuse("is not HTTPS"));
+        }
+        let addresses = match url.host() {
+            Some(Host::Ipv4(address)) => vec![address.into()],
+            Some(Host::Ipv6(address)) => vec![address.into()],
+            _ => self
+                .resolver
+                .resolve(url.host_str().unwrap_or_default())
+                .await
+                .map_err(|e| unreachable(&url, &e))?,
+        };
+        if addresses.into_iter().all(is_public) {
+            Ok(url)
+        } else {
+            Err(refuse("is a private address"))
+        }
+    }
+
+    pub async fn request(&self, method: Method, address: &str) -> Result<RequestBuilder> {
+        let url = self.check(address).await?;
+        let is_guarded = self.guards(&url);
+        let slot = &self.clients[usize::from(is_guarded)];
+        let client = match slot.get() {
+            Some(client) => client,
+            None => {
+                let client = self.build_client(is_guarded)?;
+                slot.get_or_init(|| client)
+            }
+        };
+        Ok(client
+            .request(method, url)
+            .timeout(Duration::from_secs(20))
+            .header("accept", "application/json"))
+    }
+
+    fn build_client(&self, is_guarded: bool) -> Result<Client> {
+        let within_origin = |attempt: redirect::Attempt| {
+            let stays = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
+            if stays && attempt.previous().len() < 5 { attempt.follow() } else { attempt.stop() }
+        };
+        let lookup = Lookup { resolver: self.resolver.clone(), is_guarded };
+        let builder = Client::builder()
+            .redirect(redirect::Policy::custom(within_origin))
+            .dns_resolver(lookup);
+        // A proxy would look the name up itself, past the guard.
+        let builder = if is_guarded { builder.no_proxy() } else { builder };
+        builder.build().map_err(|error| Error::caused_by(ErrorKind::Config, &error))
+    }
+
+    /// The JSON object at an address, or `None` if the server says that there is none.
+    pub async fn document(&self, address: &str) -> Result<Option<Value>> {
+        let Fetched { status, json, .. } = send(self.request(Method::GET, address).await?).await?;
+        if status.is_server_error() {
+            return Err(Error::new(
+                ErrorKind::Connect,
+                format_args!("{address} answered HTTP {status}"),
+            ));
+        }
+        Ok(Some(json).filter(|json| status.is_success() && json.is_object()))
+    }
+}
+
+pub async fn send(request: RequestBuilder) -> Result<Fetched> {
+    let (client, request) = request.build_split();
+    let request =
+        request.map_err(|error| Error::caused_by(ErrorKind::Config, &error.without_url()))?;
+    let url = request.url().clone();
+    let failed = |error: reqwest::Error| unreachable(&url, &error.without_url());
+    let (mut response, mut body) = (client.execute(request).await.map_err(failed)?, Vec::new());
+    while let Some(chunk) =
+        response.chunk().await.map_err(failed)?.filter(|_| body.len() <= MAX_BODY)
+    {
+        body.extend_from_slice(&chunk);
+    }
+    let json = serde_json::from_slice(&body).unwrap_or_default();
+    Ok(Fetched { status: response.status(), headers: std::mem::take(response.headers_mut()), json })
+}
+
+fn unreachable(url: &Url, cause: &dyn std::error::Error) -> Error {
+    let (origin, cause) =
+        (url.origin().ascii_serialization(), Error::caused_by(ErrorKind::Connect, cause));
+    Error::new(ErrorKind::Connect, format_args!("cannot reach {origin}: {cause}"))
+}
+
+/// Checks again as it connects, since a name can change between two lookups.
+struct Lookup {
+    resolver: Arc<dyn Resolver>,
+    is_guarded: bool,
+}
+
+impl dns::Resolve for Lookup {
+    fn resolve(&self, name: dns::Name) -> dns::Resolving {
+        let (resolver, is_guarded) = (self.resolver.clone(), self.is_guarded);
+        Box::pin(async move {
+            let addresses = resolver.resolve(name.as_str()).await?;
+            if is_guarded && !addresses.iter().copied().all(is_public) {
+                return Err(BoxError::from("it is a private address"));
+            }
+            Ok(Box::new(addresses.into_iter().map(|address| SocketAddr::new(address, 0)))
+                as dns::Addrs)
+        })
+    }
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
+}
+
+fn is_public(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        IpAddr::V4(v4) => {
+            let is_reserved = matches!(
+                v4.octets(),
+                [0 | 224.., ..] | [100, 64..128, ..] | [192, 0, 0, _] | [198, 18 | 19, ..]
+            );
+            !(is_reserved
+                || v4.is_private()
+                || v4.is_loopback()
+                || v4.is_link_local()
+                || v4.is_documentation())
+        }
+        IpAddr::V6(v6) => match (v6.segments(), v6.octets()) {
+            // NAT64 and 6to4 carry an IPv4 address.
+            ([0x64, 0xff9b, 0, 0, 0, 0, ..], [.., a, b, c, d])
+            | ([0x2002, ..], [_, _, a, b, c, d, ..]) => is_public([a, b, c, d].into()),
+            ([0x2001, 0 | 0xdb8, ..], _) => false,
+            ([first, ..], _) => (0x2000..0x4000).contains(&first),
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    /// This only classifies: nothing is contacted.
+    #[test]
+    fn private_ranges_are_not_public() {
+        let is_public = |text: &str| super::is_public(text.parse().unwrap());
+        for private in "0.0.0.0 10.1.2.3 100.64.0.1 127.0.0.1 169.254.0.1 172.16.0.1 192.168.0.1 255.255.255.255 :: ::1 fd00::1 fe80::1 ::ffff:10.0.0.1 64:ff9b::a00:1 2002:7f00:1::".split(' ') {
+            assert!(!is_public(private), "{private}");
+        }
+        assert!(is_public("93.184.215.14") && is_public("2606:2800::1"));
+    }
+}

@@ -1,0 +1,157 @@
+//! Protecting an endpoint with bearer tokens.
+
+mod introspection;
+mod jwt;
+
+use http::request::Parts;
+pub use introspection::Introspection;
+pub use jwt::Jwt;
+use mcp_strata_core::{BoxFuture, Error, Result};
+use mcp_strata_http::{Gate, Guard, headers};
+use mcp_strata_server::Principal;
+use mcp_strata_types::Object;
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::{
+    discovery::{RESOURCE_METADATA, split},
+    unauthorized, words,
+};
+
+/// Checks a bearer token, such as an API key.
+pub trait Verifier: Send + Sync + 'static {
+    /// Tells whose token this is. A bad token is an error of kind `Unauthorized`, whose text the
+    /// client sees. Any other error means that it could not be checked, and gives a 503.
+    fn verify<'a>(&'a self, token: &'a str) -> BoxFuture<'a, Result<Principal>>;
+}
+
+/// Makes an endpoint an OAuth resource server: it publishes its metadata and checks every token.
+pub struct Protection {
+    resource: String,
+    url: Url,
+    issuer: Option<String>,
+    scopes: Vec<String>,
+    verifier: Box<dyn Verifier>,
+}
+
+impl Protection {
+    /// Accepts the JWTs that `issuer` has signed for `resource`, which is the endpoint's public URL.
+    pub fn new(resource: &str, issuer: &str) -> Result<Self> {
+        Ok(Self::with_verifier(resource, Jwt::new(issuer, resource)?)?.issuer(issuer))
+    }
+
+    /// Accepts what `verifier` does.
+    pub fn with_verifier(resource: &str, verifier: impl Verifier) -> Result<Self> {
+        let url =
+            Url::parse(resource).ok().filter(|url| url.has_host() && url.fragment().is_none());
+        let url = url.ok_or_else(|| {
+            Error::config(format_args!("{resource:?} is not the URL of an endpoint"))
+        })?;
+        Ok(Self {
+            resource: resource.into(),
+            url,
+            issuer: None,
+            scopes: Vec::new(),
+            verifier: Box::new(verifier),
+        })
+    }
+
+    /// Tells clients to get their tokens from this issuer.
+    pub fn issuer(self, issuer: &str) -> Self {
+        Self { issuer: Some(issuer.into()), ..self }
+    }
+
+    /// Requires this scope of every request. Tools, prompts and resources can require more.
+    pub fn scope(mut self, scope: impl Into<String>) -> Self {
+        self.scopes.push(scope.into());
+        self
+    }
+
+    /// The path of the metadata. An app that mounts the endpoint routes this path to it too.
+    pub fn metadata_path(&self) -> String {
+        format!("{RESOURCE_METADATA}{}", split(&self.url).1)
+    }
+
+    /// A guard with this protection, which also answers to the resource's host name.
+    pub fn into_guard(self) -> Guard {
+        Guard::new().allow_host(self.url.host_str().unwrap_or_default()).gate(self)
+    }
+}
+
+impl Gate for Protection {
+    fn authenticate<'a>(&'a self, request: &'a Parts) -> BoxFuture<'a, Result<Principal>> {
+        let credentials = headers::text(&request.headers, "authorization")
+            .and_then(|value| value.split_once(' '));
+        match credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
+            Some((_, token)) => self.verifier.verify(token.trim()),
+            None => Box::pin(async { Err(unauthorized("a bearer token is required")) }),
+        }
+    }
+
+    fn scopes(&self) -> &[String] {
+        &self.scopes
+    }
+
+    fn challenge(&self, error: Option<&str>, scopes: &[String]) -> String {
+        let metadata = self.issuer.as_ref().map(|_| split(&self.url).0 + &self.metadata_path());
+        let scope = Some(scopes.join(" ")).filter(|scope| !scope.is_empty());
+        let pairs = [
+            ("error", error),
+            ("scope", scope.as_deref()),
+            ("resource_metadata", metadata.as_deref()),
+        ];
+        let pairs: Vec<_> = pairs
+            .iter()
+            .filter_map(|(name, value)| Some(format!("{name}={:?}", (*value)?)))
+            .collect();
+        format!("Bearer {}", pairs.join(", ")).trim_end().into()
+    }
+
+    fn document(&self, path: &str) -> Option<Value> {
+        let issuer = self
+            .issuer
+            .as_ref()
+            .filter(|_| path == RESOURCE_METADATA || path == self.metadata_path())?;
+        let mut document = json!({"resource": self.resource, "authorization_servers": [issuer], "bearer_methods_supported": ["header"]});
+        if !self.scopes.is_empty() {
+            document["scopes_supported"] = json!(self.scopes);
+        }
+        Some(document)
+    }
+}
+
+/// The principal of a token whose claims have been checked.
+fn principal(claims: Object) -> Result<Principal> {
+    // Its holder must prove a key, which a bearer check does not do.
+    if claims.contains_key("cnf") {
+        return Err(unauthorized(
+            "the token is bound to a key, and cannot be used as a bearer token",
+        ));
+    }
+    let subject = ["sub", "client_id"].iter().find_map(|name| claims.get(*name)?.as_str());
+    let scopes = match claims.get("scope").or(claims.get("scp")) {
+        Some(Value::String(scopes)) => words(scopes),
+        Some(Value::Array(scopes)) => {
+            scopes.iter().filter_map(|scope| scope.as_str().map(Into::into)).collect()
+        }
+        _ => Vec::new(),
+    };
+    let mut principal =
+        Principal::new(subject.ok_or_else(|| unauthorized("the token names no subject"))?)
+            .with_scopes(scopes);
+    principal.claims = claims;
+    Ok(principal)
+}
+
+/// Keys and tokens travel to and from these addresses.
+fn require_tls(address: &str) -> Result<()> {
+    match Url::parse(address) {
+        Ok(url)
+            if url.scheme() == "https"
+                || url.scheme() == "http" && crate::net::is_loopback(&url) =>
+        {
+            Ok(())
+        }
+        _ => Err(Error::config(format_args!("{address:?} must be an HTTPS URL, or on loopback"))),
+    }
+}

@@ -1,0 +1,169 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use mcp_strata::ProtocolVersion;
+
+use crate::target::Target;
+
+/// List, call, check and bridge any MCP server
+///
+/// Name the server with --url URL, --server NAME, or -- COMMAND [ARG...].
+/// Exit status: 0 done, 1 the tool or the check failed, 2 a usage, config or connection error.
+#[derive(Parser)]
+#[command(name = "strata", version, verbatim_doc_comment)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Print the result as one JSON value
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run the example server, on stdio unless --http is given
+    Demo {
+        /// Talk to the server in each revision, and show what differs on the wire
+        #[arg(long, conflicts_with_all = ["http", "versions", "redis"])]
+        tour: bool,
+        #[command(flatten)]
+        serving: Serving,
+        /// Speak only these revisions
+        #[arg(long, value_name = "A,B", value_delimiter = ',')]
+        versions: Vec<ProtocolVersion>,
+        /// Share sessions, streams and tasks with other replicas through this Redis
+        #[arg(long, value_name = "URL")]
+        redis: Option<String>,
+        /// Keys for request state, each 32 bytes in base64; the first one seals
+        #[arg(
+            long,
+            env = "STRATA_SEALING_KEYS",
+            hide_env_values = true,
+            value_name = "A,B",
+            value_delimiter = ','
+        )]
+        sealing_keys: Vec<String>,
+    },
+    /// List a server's tools, prompts or resources
+    List {
+        #[arg(value_enum, default_value_t = Kind::Tools)]
+        kind: Kind,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Call a tool
+    Call {
+        tool: String,
+        /// Arguments, typed by the tool's schema
+        #[arg(value_name = "KEY=VALUE")]
+        values: Vec<String>,
+        /// Arguments as a JSON object, which KEY=VALUE overrides
+        #[arg(long, value_name = "JSON")]
+        args: Option<String>,
+        /// Save binary content to files in this folder
+        #[arg(long, value_name = "DIR")]
+        save: Option<PathBuf>,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Read a resource
+    Read {
+        uri: String,
+        /// Save binary content to files in this folder
+        #[arg(long, value_name = "DIR")]
+        save: Option<PathBuf>,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Fill in a prompt
+    Prompt {
+        name: String,
+        #[arg(value_name = "KEY=VALUE")]
+        values: Vec<String>,
+        /// Save binary content to files in this folder
+        #[arg(long, value_name = "DIR")]
+        save: Option<PathBuf>,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Show a server's name, revision and capabilities
+    Info {
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Try a server in each revision, and report what breaks that revision's schema
+    Check {
+        /// Also call this tool; no tool is called otherwise
+        #[arg(long = "call", value_name = "TOOL[=JSON]")]
+        calls: Vec<String>,
+        /// Fail on warnings too
+        #[arg(long)]
+        strict: bool,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Print a typed Rust module for a server's tools
+    Bindings {
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Log in to a remote server, for the other commands to use
+    Login {
+        #[command(flatten)]
+        login: Login,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Forget the login for a remote server
+    Logout {
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Offer a server to clients of any revision, on stdio unless --http is given
+    Bridge {
+        #[command(flatten)]
+        serving: Serving,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Kind {
+    Tools,
+    Prompts,
+    Resources,
+}
+
+#[derive(Args)]
+pub struct Serving {
+    /// Serve HTTP at /mcp on this address, such as 127.0.0.1:8000
+    #[arg(long, value_name = "ADDR")]
+    pub http: Option<String>,
+    /// Also answer to this host name; only loopback names are allowed otherwise
+    #[arg(long, value_name = "NAME", requires = "http")]
+    pub allow_host: Vec<String>,
+    /// Also admit pages from this origin, with CORS
+    #[arg(long, value_name = "ORIGIN", requires = "http")]
+    pub allow_origin: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Login {
+    /// Use a client that is already registered
+    #[arg(long, value_name = "ID")]
+    pub client_id: Option<String>,
+    /// The port in that client's redirect URI, http://127.0.0.1:PORT/callback
+    #[arg(long, value_name = "PORT")]
+    pub callback_port: Option<u16>,
+    /// Also ask for this scope
+    #[arg(long)]
+    pub scope: Vec<String>,
+    /// Only print the address to visit
+    #[arg(long)]
+    pub no_browser: bool,
+}

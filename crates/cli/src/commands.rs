@@ -1,0 +1,222 @@
+//! The commands that make a request or two and print the result.
+
+use std::{path::Path, time::Duration};
+
+use console::style;
+use mcp_strata::{
+    Client, Result, Value,
+    auth::{ClientId, Grant, OAuth},
+    json, model,
+};
+
+use crate::{
+    Verdict,
+    arguments::{Kind, Login},
+    show::{self, Content, Output},
+    target::{Target, until_interrupted},
+    values,
+};
+
+/// `a, b?`: the required names first, and the others marked.
+fn signature<'a>(names: impl Iterator<Item = (&'a String, bool)>) -> String {
+    let mut names: Vec<_> = names.collect();
+    names.sort_by_key(|(_, is_required)| !is_required);
+    names
+        .iter()
+        .map(|(name, is_required)| format!("{name}{}", if *is_required { "" } else { "?" }))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+fn tool_row(tool: &model::Tool) -> [String; 3] {
+    let schema = Value::from(tool.input_schema.clone());
+    let is_required = |name: &String| {
+        schema["required"].as_array().is_some_and(|names| names.iter().any(|n| n == name))
+    };
+    let names =
+        schema["properties"].as_object().into_iter().flat_map(|properties| properties.keys());
+    [
+        tool.name.clone(),
+        signature(names.map(|name| (name, is_required(name)))),
+        tool.description.clone().unwrap_or_default(),
+    ]
+}
+
+fn prompt_row(prompt: &model::Prompt) -> [String; 3] {
+    let names = prompt
+        .arguments
+        .iter()
+        .flatten()
+        .map(|argument| (&argument.name, argument.required == Some(true)));
+    [prompt.name.clone(), signature(names), prompt.description.clone().unwrap_or_default()]
+}
+
+pub async fn list(client: &Client, kind: Kind, out: Output) -> Result<Verdict> {
+    let (json, head, rows): (_, _, Vec<_>) = match kind {
+        Kind::Tools => {
+            let tools = client.tools().await?;
+            (
+                json!(tools),
+                ["TOOL", "ARGUMENTS", "DESCRIPTION"],
+                tools.iter().map(tool_row).collect(),
+            )
+        }
+        Kind::Prompts => {
+            let prompts = client.prompts().await?;
+            (
+                json!(prompts),
+                ["PROMPT", "ARGUMENTS", "DESCRIPTION"],
+                prompts.iter().map(prompt_row).collect(),
+            )
+        }
+        Kind::Resources => {
+            let mut all: Vec<_> =
+                client.resources().await?.iter().map(|resource| json!(resource)).collect();
+            // Many servers have resources but no method for templates.
+            let lacks_method = |error: &mcp_strata::Error| {
+                error.code() == Some(mcp_strata::types::envelope::code::METHOD_NOT_FOUND)
+            };
+            let templates = client
+                .resource_templates()
+                .await
+                .or_else(|e| if lacks_method(&e) { Ok(Vec::new()) } else { Err(e) })?;
+            all.extend(templates.iter().map(|template| json!(template)));
+            let text = |item: &Value, keys: &[&str]| {
+                keys.iter().find_map(|key| item[key].as_str()).unwrap_or_default().to_owned()
+            };
+            let row = |item| {
+                [
+                    text(item, &["uri", "uriTemplate"]),
+                    text(item, &["name"]),
+                    text(item, &["description", "mimeType"]),
+                ]
+            };
+            (json!(all), ["URI", "NAME", "DESCRIPTION"], all.iter().map(row).collect())
+        }
+    };
+    out.print(&json, || show::table(head, rows));
+    Ok(Verdict::Done)
+}
+
+pub async fn call(
+    client: &Client,
+    name: &str,
+    typed: &[String],
+    json: Option<&str>,
+    folder: Option<&Path>,
+    out: Output,
+) -> Result<Verdict> {
+    let tools = client.tools().await?;
+    let tool = tools.iter().find(|tool| tool.name == name);
+    let tool =
+        tool.ok_or_else(|| values::unknown("tool", name, tools.iter().map(|tool| &tool.name)))?;
+    let arguments = values::arguments(&tool.input_schema, typed, json)?;
+    let result = client.with_messages(show::progress).call_tool(name, arguments).await;
+    show::PROGRESS.finish_and_clear();
+    let (result, content) = (result?, Content { folder, is_quiet: out.json });
+    result.content.iter().try_for_each(|block| content.block(block))?;
+    let unsaid = result.structured_content.as_ref().filter(|_| result.text().is_empty());
+    out.print(&result, || {
+        unsaid.into_iter().for_each(|value| show::line(show::clean(format_args!("{value:#}"))))
+    });
+    Ok(if result.failed() { Verdict::Failed } else { Verdict::Done })
+}
+
+pub async fn read(
+    client: &Client,
+    uri: &str,
+    folder: Option<&Path>,
+    out: Output,
+) -> Result<Verdict> {
+    let (result, content) =
+        (client.read_resource(uri).await?, Content { folder, is_quiet: out.json });
+    result.contents.iter().try_for_each(|contents| content.resource(contents))?;
+    out.print(&result, || {});
+    Ok(Verdict::Done)
+}
+
+pub async fn prompt(
+    client: &Client,
+    name: &str,
+    typed: &[String],
+    folder: Option<&Path>,
+    out: Output,
+) -> Result<Verdict> {
+    let prompts = client.prompts().await?;
+    if prompts.iter().all(|prompt| prompt.name != name) {
+        return Err(values::unknown("prompt", name, prompts.iter().map(|prompt| &prompt.name)));
+    }
+    let (result, content) = (
+        client.get_prompt(name, &values::pairs(typed)?).await?,
+        Content { folder, is_quiet: out.json },
+    );
+    for message in &result.messages {
+        content.say(style(format!("{}:", message.role.as_str())).bold());
+        content.block(&message.content)?;
+    }
+    out.print(&result, || {});
+    Ok(Verdict::Done)
+}
+
+pub async fn info(client: &Client, out: Output) -> Result<Verdict> {
+    let server = client.server().await?;
+    let mut capabilities = json!(server.capabilities).as_object().cloned().unwrap_or_default();
+    let extensions = capabilities
+        .remove("extensions")
+        .and_then(|all| all.as_object().cloned())
+        .unwrap_or_default();
+    let names = |all: &mcp_strata::Object| {
+        Some(all.keys().cloned().collect::<Vec<_>>().join(", ")).filter(|names| !names.is_empty())
+    };
+    let facts = [
+        (
+            "server",
+            server.server_info.as_ref().map(|info| format!("{} {}", info.name, info.version)),
+        ),
+        ("revision", Some(server.protocol_version.to_string())),
+        ("capabilities", names(&capabilities)),
+        ("extensions", names(&extensions)),
+        ("instructions", server.instructions.clone()),
+    ];
+    let known = facts.iter().filter_map(|(label, text)| Some((label, show::clean(text.as_ref()?))));
+    out.print(&server, || {
+        known
+            .for_each(|(label, text)| show::line(format_args!("{:<14}{text}", style(label).bold())))
+    });
+    Ok(Verdict::Done)
+}
+
+pub async fn login(target: &Target, login: &Login) -> Result<Verdict> {
+    let opens_browser = !login.no_browser;
+    let mut oauth = target.oauth(Grant::browser(move |url| async move {
+        show::note("to log in, visit", &url);
+        if opens_browser {
+            // The address has been printed, so a failure here costs nothing.
+            let _ = open::that_detached(url.as_str());
+        }
+        Ok(())
+    }))?;
+    oauth = login.scope.iter().fold(oauth, OAuth::scope);
+    oauth = login.client_id.iter().map(ClientId::new).fold(oauth, OAuth::client_id);
+    oauth = login.callback_port.into_iter().fold(oauth, OAuth::callback_port);
+    // A new login is the way to change accounts or scopes. The old one stays until it succeeds.
+    let oauth = oauth.ignore_saved_login();
+    let client =
+        target.client_with(Some(oauth.clone()))?.timeout(Duration::from_secs(600)).build()?;
+    // Some servers ask for a login only once something is listed.
+    let outcome = until_interrupted(client.tools().into_future()).await;
+    client.close().await;
+    outcome?;
+    show::line(if oauth.is_logged_in().await? {
+        "Logged in."
+    } else {
+        "The server did not ask for a login."
+    });
+    Ok(Verdict::Done)
+}
+
+pub async fn logout(target: &Target) -> Result<Verdict> {
+    let had_login = target.oauth(Grant::saved_only(""))?.logout().await?;
+    show::line(if had_login { "Logged out." } else { "There was no login." });
+    Ok(Verdict::Done)
+}

@@ -1,0 +1,240 @@
+//! The server that a command is about, and how to make a client for it.
+
+use std::{
+    io::IsTerminal,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use clap::Args;
+use mcp_strata::{
+    Client, ClientBuilder, Error, ErrorKind, ProtocolVersion, Result,
+    auth::{FileTokens, Grant, OAuth},
+    config::{self, Config, Entry, Variables},
+    http::Http,
+    model::{Implementation, LoggingLevel},
+    stdio::Command,
+    websocket::WebSocket,
+};
+
+use crate::{Verdict, form, show, trace, values};
+
+/// Where a config file is looked for, in the current folder.
+const CONFIG_FILES: [&str; 4] = [".mcp.json", "mcp.json", ".vscode/mcp.json", ".cursor/mcp.json"];
+
+#[derive(Args, Clone)]
+#[group(skip)]
+#[command(group = clap::ArgGroup::new("TARGET").required(true))]
+pub struct Target {
+    /// The server at this http, https, ws or wss URL
+    #[arg(long, group = "TARGET", help_heading = "Target")]
+    url: Option<String>,
+    /// The server of this name in a config file
+    #[arg(long, group = "TARGET", value_name = "NAME", help_heading = "Target")]
+    server: Option<String>,
+    /// The config file [default: .mcp.json, mcp.json, .vscode/mcp.json or .cursor/mcp.json]
+    #[arg(long, value_name = "FILE", requires = "server", help_heading = "Target")]
+    config: Option<PathBuf>,
+    /// The value of ${input:ID} in the config file
+    #[arg(long, value_name = "ID=VALUE", requires = "server", help_heading = "Target")]
+    input: Vec<String>,
+    /// Send this header to --url
+    #[arg(
+        long,
+        short = 'H',
+        value_name = "NAME: VALUE",
+        requires = "url",
+        help_heading = "Target"
+    )]
+    header: Vec<String>,
+    /// Speak only this revision
+    #[arg(long, value_name = "DATE", help_heading = "Target")]
+    pub protocol: Option<ProtocolVersion>,
+    /// How long to wait for a reply or for progress [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Target")]
+    timeout: Option<u32>,
+    /// Let a remote server send the login to private or plain-HTTP addresses
+    #[arg(long, help_heading = "Target")]
+    allow_private_addresses: bool,
+    /// Show every message, and the server's stderr, with secrets hidden
+    #[arg(long, help_heading = "Target")]
+    trace: bool,
+    /// The server that this command starts
+    #[arg(last = true, group = "TARGET", value_name = "COMMAND", help_heading = "Target")]
+    command: Vec<String>,
+    #[arg(skip)]
+    entry: std::sync::OnceLock<Result<Option<Entry>>>,
+}
+
+impl Target {
+    /// Runs a command with a client for a person at a terminal, and closes it however that ends.
+    pub async fn with_client(
+        &self,
+        command: impl AsyncFnOnce(&Client) -> Result<Verdict>,
+    ) -> Result<Verdict> {
+        let mut client = self.client()?.log_level(LoggingLevel::Info).on_notification(show::log);
+        if std::io::stdin().is_terminal() {
+            client = client.on_elicit(form::ask).url_elicitation();
+        }
+        let client = client.build()?;
+        let outcome = until_interrupted(command(&client)).await;
+        client.close().await;
+        outcome
+    }
+
+    pub fn client(&self) -> Result<ClientBuilder> {
+        let advice = match &self.server {
+            Some(name) => format!("the server needs a login; run: strata login --server {name}"),
+            None => format!(
+                "the server needs a login; run: strata login --url {}",
+                self.url()?.unwrap_or_default().split('?').next().unwrap_or_default()
+            ),
+        };
+        let oauth = self
+            .url()?
+            .filter(|url| url.starts_with("http"))
+            .map(|_| self.oauth(Grant::saved_only(advice)));
+        self.client_with(oauth.transpose()?)
+    }
+
+    pub fn client_with(&self, oauth: Option<OAuth>) -> Result<ClientBuilder> {
+        let (headers, is_traced) = (self.headers()?, self.trace);
+        let secrets = trace::Secrets::new(
+            headers
+                .iter()
+                .cloned()
+                .chain(self.entry()?.into_iter().flat_map(|entry| entry.env.clone())),
+        );
+        // Credentials that the user gave take the place of a saved login.
+        let oauth = oauth.filter(|_| {
+            !headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("authorization"))
+        });
+        let authorized = move |http: Http| oauth.iter().cloned().fold(http, Http::authorizer);
+        let in_stderr = secrets.clone();
+        let traced = move |command: Command| {
+            let secrets = in_stderr.clone();
+            if is_traced {
+                command.on_stderr(move |line| show::note("stderr", secrets.hide_in(line)))
+            } else {
+                command
+            }
+        };
+        let mut client = match (self.entry()?, &self.url, self.command.split_first()) {
+            (Some(entry), ..) => {
+                let for_sse = authorized.clone();
+                config::transports()
+                    .with("stdio", move |entry| config::command(entry).map(&traced))
+                    .with("http", move |entry| config::http(entry).map(&authorized))
+                    .with("sse", move |entry| Ok(for_sse(config::http(entry)?.sse())))
+                    .client(entry)?
+            }
+            (_, Some(url), _) if url.starts_with("ws") => Client::builder(
+                headers.iter().try_fold(WebSocket::new(url)?, |socket, (name, value)| {
+                    socket.header(name, value)
+                })?,
+            ),
+            (_, Some(url), _) => Client::builder(authorized(
+                headers
+                    .iter()
+                    .try_fold(Http::new(url)?, |http, (name, value)| http.header(name, value))?,
+            )),
+            // A command that the user typed runs as it would from their shell.
+            (.., Some((program, arguments))) => {
+                Client::builder(traced(Command::new(program).args(arguments).inherit_env()))
+            }
+            _ => return Err(Error::config("name a server with --url, --server or -- COMMAND")),
+        };
+        client = client.info(Implementation::new("strata", env!("CARGO_PKG_VERSION")));
+        if let Some(version) = self.protocol {
+            client = client.versions([version]);
+        }
+        if let Some(seconds) = self.timeout {
+            client = client.timeout(Duration::from_secs(seconds.into()));
+        }
+        Ok(if is_traced {
+            client.on_wire(move |way, bytes| secrets.show(way, bytes))
+        } else {
+            client
+        })
+    }
+
+    pub fn oauth(&self, grant: Grant) -> Result<OAuth> {
+        let url =
+            self.url()?.ok_or_else(|| Error::config("only a server with a URL has a login"))?;
+        let oauth =
+            OAuth::new(url, grant)?.client_name("strata").store(FileTokens::new(login_folder()?));
+        Ok(if self.allow_private_addresses { oauth.allow_private_addresses() } else { oauth })
+    }
+
+    fn url(&self) -> Result<Option<&str>> {
+        Ok(self.entry()?.map_or(&self.url, |entry| &entry.url).as_deref())
+    }
+
+    fn headers(&self) -> Result<Vec<(String, String)>> {
+        let split = |header: &String| {
+            header.split_once(':').map(|(name, value)| (name.trim().into(), value.trim().into()))
+        };
+        let given = self
+            .header
+            .iter()
+            .map(|header| split(header).ok_or_else(|| Error::config("--header takes NAME: VALUE")));
+        given
+            .chain(self.entry()?.into_iter().flat_map(|entry| entry.headers.clone()).map(Ok))
+            .collect()
+    }
+
+    fn entry(&self) -> Result<Option<&Entry>> {
+        let loaded = self
+            .entry
+            .get_or_init(|| self.server.as_deref().map(|name| self.load(name)).transpose());
+        loaded.as_ref().map(Option::as_ref).map_err(Error::clone)
+    }
+
+    fn load(&self, name: &str) -> Result<Entry> {
+        let found = self
+            .config
+            .as_deref()
+            .or(CONFIG_FILES.iter().map(Path::new).find(|path| path.exists()));
+        let path = found.ok_or_else(|| {
+            Error::config(format_args!(
+                "none of {} is here; give --config",
+                CONFIG_FILES.join(", ")
+            ))
+        })?;
+        let inputs = values::pairs(&self.input)?.into_iter();
+        let mut config = Config::load_with(
+            path,
+            &inputs.fold(Variables::for_file(path), |all, (id, value)| all.input(id, value)),
+        )?;
+        let prefix = format!("server `{name}`");
+        let ours = config
+            .warnings
+            .iter()
+            .filter(|line| line.starts_with(&prefix) || !line.starts_with("server `"));
+        ours.for_each(|line| show::note("warning", line));
+        config
+            .servers
+            .remove(name)
+            .ok_or_else(|| values::unknown("server", name, config.servers.keys()))?
+    }
+}
+
+/// A child is in a process group of its own, so the terminal's Ctrl-C does not reach it.
+pub async fn until_interrupted<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::select! {
+        outcome = work => outcome,
+        () = mcp_strata::http::termination() => Err(Error::new(ErrorKind::Cancelled, "interrupted")),
+    }
+}
+
+fn login_folder() -> Result<PathBuf> {
+    let named =
+        |variable| std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let base = named("XDG_CONFIG_HOME")
+        .or_else(|| named("APPDATA"))
+        .or_else(|| Some(std::env::home_dir()?.join(".config")));
+    let folder = named("STRATA_HOME").or(base.map(|base| base.join("strata")));
+    Ok(folder
+        .ok_or_else(|| Error::config("there is no home folder for logins; set STRATA_HOME"))?
+        .join("logins"))
+}

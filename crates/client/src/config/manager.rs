@@ -1,0 +1,106 @@
+//! From entries to clients.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use futures_util::{Stream, future::join_all, stream::FuturesUnordered};
+use mcp_strata_core::{Error, Result, transport::Transport};
+use mcp_strata_types::model::Tool;
+
+use super::{Config, Entry};
+use crate::{Client, ClientBuilder};
+
+type Factory = Arc<dyn Fn(&Entry) -> Result<Box<dyn Transport>> + Send + Sync>;
+
+/// Maps an entry's `type` to a transport. `mcp_strata::config::transports()` has the built-in ones.
+#[derive(Clone, Default)]
+pub struct Transports(BTreeMap<String, Factory>);
+
+impl Transports {
+    /// Serves entries of this `type` with what `make` builds, in place of any earlier choice.
+    pub fn with<T: Transport>(
+        mut self,
+        kind: &str,
+        make: impl Fn(&Entry) -> Result<T> + Send + Sync + 'static,
+    ) -> Self {
+        self.0.insert(canonical(kind), Arc::new(move |entry| Ok(Box::new(make(entry)?))));
+        self
+    }
+
+    /// Starts a client for an entry, with the entry's settings.
+    pub fn client(&self, entry: &Entry) -> Result<ClientBuilder> {
+        let known = || self.0.keys().cloned().collect::<Vec<_>>().join(", ");
+        let unknown = || {
+            Error::config(format_args!("key `type`: {:?} is none of {}", entry.transport, known()))
+        };
+        let transport = self
+            .0
+            .get(&canonical(&entry.transport))
+            .ok_or_else(unknown)
+            .and_then(|make| make(entry));
+        let transport = transport
+            .map_err(|error| Error::config(format_args!("server `{}`: {error}", entry.name)))?;
+        Ok(entry.configure(ClientBuilder::new(transport)))
+    }
+}
+
+/// Hosts spell the same types in several ways.
+fn canonical(kind: &str) -> String {
+    match kind.to_lowercase().replace(['-', '_'], "").as_str() {
+        "streamablehttp" => "http".into(),
+        "websocket" => "ws".into(),
+        other => other.into(),
+    }
+}
+
+/// One client for each name. None connects before it is used.
+#[derive(Clone, Debug)]
+pub struct Manager(BTreeMap<String, Result<Client>>);
+
+impl Manager {
+    /// Makes the clients of a config.
+    pub fn new(config: &Config, transports: &Transports) -> Self {
+        Self::with(config, transports, |_, client| client)
+    }
+
+    /// Makes the clients of a config, each as `adjust` leaves it, such as with a handler for forms.
+    pub fn with(
+        config: &Config,
+        transports: &Transports,
+        adjust: impl Fn(&Entry, ClientBuilder) -> ClientBuilder,
+    ) -> Self {
+        let make = |entry: &Result<Entry>| {
+            let entry = entry.as_ref().map_err(Error::clone)?;
+            adjust(entry, transports.client(entry)?).build()
+        };
+        Self(config.servers.iter().map(|(name, entry)| (name.clone(), make(entry))).collect())
+    }
+
+    /// The servers' names, those with a bad entry too.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    /// A server's client, or what is wrong with its entry.
+    pub fn client(&self, name: &str) -> Result<Client> {
+        let known = || self.names().collect::<Vec<_>>().join(", ");
+        self.0
+            .get(name)
+            .ok_or_else(|| {
+                Error::config(format_args!("there is no server `{name}`; there are: {}", known()))
+            })?
+            .clone()
+    }
+
+    /// Each server's name and tools, as soon as it answers or fails.
+    pub fn tools(&self) -> impl Stream<Item = (String, Result<Vec<Tool>>)> + Unpin + use<> {
+        let list = |(name, client): (String, Result<Client>)| async {
+            (name, async { client?.tools().await }.await)
+        };
+        self.0.clone().into_iter().map(list).collect::<FuturesUnordered<_>>()
+    }
+
+    /// Closes every connection.
+    pub async fn close(&self) {
+        join_all(self.0.values().flatten().map(Client::close)).await;
+    }
+}

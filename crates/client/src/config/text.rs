@@ -1,0 +1,49 @@
+//! From a file's bytes to JSON, however an editor saved it.
+
+use jsonc_parser::ParseOptions;
+use mcp_strata_core::{Error, Result};
+use serde_json::Value;
+
+pub fn decode(bytes: &[u8]) -> Result<String, String> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let (pairs, rest) = bytes.as_chunks::<2>();
+        let text = String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>());
+        text.ok().filter(|_| rest.is_empty()).ok_or("it is not valid UTF-16".to_owned())
+    };
+    let text = match bytes {
+        [0xFF, 0xFE, ..] | [1..=127, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
+        [0xFE, 0xFF, ..] | [0, 1..=127, ..] => utf16(bytes, u16::from_be_bytes)?,
+        _ => String::from_utf8(bytes.into()).map_err(|error| {
+            let line =
+                bytes[..error.utf8_error().valid_up_to()].split(|byte| *byte == b'\n').count();
+            format!("line {line} is not UTF-8; save the file as UTF-8")
+        })?,
+    };
+    // A lone carriage return would not end a comment.
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// JSON with comments and trailing commas, and no other liberties.
+pub fn parse(bytes: &[u8], name: &str) -> Result<Value> {
+    let text = decode(bytes).map_err(|problem| Error::config(format_args!("{name}: {problem}")))?;
+    let options = ParseOptions {
+        allow_comments: true,
+        allow_trailing_commas: true,
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        allow_hexadecimal_numbers: false,
+        allow_unary_plus_numbers: false,
+        allow_bare_decimal_point_numbers: false,
+        allow_non_finite_numbers: false,
+        allow_extended_string_escapes: false,
+    };
+    jsonc_parser::parse_to_serde_value(&text, &options).map_err(|error| {
+        Error::config(format_args!(
+            "{name}:{}:{}: {}",
+            error.line_display(),
+            error.column_display(),
+            error.kind()
+        ))
+    })
+}

@@ -1,0 +1,120 @@
+//! The variable syntaxes of every host.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use serde_json::Value;
+
+/// What `${…}` in a config file stands for.
+#[derive(Clone, Default)]
+pub struct Variables {
+    environment: BTreeMap<String, String>,
+    inputs: BTreeMap<String, String>,
+    workspace: PathBuf,
+}
+
+impl Variables {
+    /// No variables at all, and this folder as `${workspaceFolder}`.
+    pub fn new(workspace: impl Into<PathBuf>) -> Self {
+        Self { workspace: workspace.into(), ..Self::default() }
+    }
+
+    /// This process's environment. The workspace is the file's folder, or the one above `.vscode`
+    /// or `.cursor`.
+    pub fn for_file(path: &Path) -> Self {
+        let path = std::path::absolute(path).unwrap_or_else(|_| path.into());
+        let mut folders = path.ancestors().skip(1);
+        let workspace =
+            folders.find(|folder| !folder.ends_with(".vscode") && !folder.ends_with(".cursor"));
+        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+            name.into_string().ok().zip(value.into_string().ok())
+        };
+        Self {
+            environment: std::env::vars_os().filter_map(text).collect(),
+            ..Self::new(workspace.unwrap_or(&path))
+        }
+    }
+
+    /// Sets an environment variable.
+    pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.environment.insert(name.into(), value.into());
+        self
+    }
+
+    /// Answers `${input:id}`.
+    pub fn input(mut self, id: impl Into<String>, value: impl Into<String>) -> Self {
+        self.inputs.insert(id.into(), value.into());
+        self
+    }
+
+    /// Adds the defaults from a file's `inputs`.
+    pub(super) fn with_defaults(&self, inputs: &Value) -> Self {
+        let defaults = inputs.as_array().into_iter().flatten();
+        let defaults = defaults.filter_map(|input| {
+            Some((input["id"].as_str()?.into(), input["default"].as_str()?.into()))
+        });
+        Self { inputs: defaults.chain(self.inputs.clone()).collect(), ..self.clone() }
+    }
+
+    /// A path from the file: relative to the workspace, or to the home folder after `~/`.
+    pub(super) fn path(&self, path: &str) -> Result<PathBuf, String> {
+        match path.strip_prefix("~/") {
+            Some(rest) => Ok(Path::new(&self.value("userHome")?).join(rest)),
+            None => Ok(self.workspace.join(path)),
+        }
+    }
+
+    pub(super) fn read(&self, path: &str) -> Result<String, String> {
+        let path = self.path(path)?;
+        let bytes = std::fs::read(&path).map_err(|error| error.to_string());
+        bytes
+            .and_then(|bytes| super::text::decode(&bytes))
+            .map_err(|error| format!("cannot read {}: {error}", path.display()))
+    }
+
+    /// A value that is put in is not expanded again.
+    pub(super) fn expand(&self, mut text: &str) -> Result<String, String> {
+        let mut expanded = String::new();
+        while let Some((before, rest)) = text.split_once("${") {
+            let (name, after) = rest.split_once('}').ok_or("a `${` is never closed")?;
+            expanded += before;
+            expanded += &self.value(name)?;
+            text = after;
+        }
+        Ok(expanded + text)
+    }
+
+    fn value(&self, name: &str) -> Result<String, String> {
+        if let Some((name, default)) = name.split_once(":-") {
+            return Ok(self
+                .value(name)
+                .ok()
+                .filter(|value| !value.is_empty())
+                .unwrap_or(default.into()));
+        }
+        let from_environment = |name: &str| {
+            let mut all = self.environment.iter();
+            let found = all
+                .find(|(key, _)| *key == name || cfg!(windows) && key.eq_ignore_ascii_case(name));
+            found.map(|(_, value)| value.clone()).ok_or(format!("the variable {name} is not set"))
+        };
+        match name.split_once(':').unwrap_or(("", name)) {
+            ("", "workspaceFolder") => Ok(self.workspace.display().to_string()),
+            ("", "workspaceFolderBasename") => {
+                Ok(self.workspace.file_name().unwrap_or_default().display().to_string())
+            }
+            ("", "userHome") => {
+                from_environment("HOME").or_else(|_| from_environment("USERPROFILE"))
+            }
+            ("", "pathSeparator" | "/") => Ok(std::path::MAIN_SEPARATOR_STR.into()),
+            ("" | "env", name) => from_environment(name),
+            ("input", id) => {
+                self.inputs.get(id).cloned().ok_or(format!("the input {id} was not given"))
+            }
+            ("file", path) => Ok(self.read(path)?.trim().into()),
+            _ => Err(format!("${{{name}}} is not a kind of variable that is supported")),
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! What the requests of one connection share: how they are sent, and what their failures mean.
+
+use std::sync::OnceLock;
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use mcp_strata_core::{
+    Error, ErrorKind, Limits, Result,
+    transport::{Incoming, Route},
+};
+use mcp_strata_types::{Wire, model::ErrorObject};
+use reqwest::{Response, Url};
+use serde_json::Value;
+use tokio::sync::mpsc;
+
+use super::{Challenge, Http};
+use crate::headers;
+
+/// The most refusals of its credentials that one request is sent again after.
+const MAX_CHALLENGES: usize = 4;
+/// The most of an error's body that is read.
+const ERROR_BYTES: usize = 64 << 10;
+
+pub struct Channel {
+    pub http: Http,
+    pub client: reqwest::Client,
+    pub limits: Limits,
+    pub incoming: mpsc::Sender<Incoming>,
+    pub session: OnceLock<HeaderValue>,
+}
+
+impl Channel {
+    pub async fn deliver(&self, incoming: Incoming) {
+        let _ = self.incoming.send(incoming).await;
+    }
+
+    /// The headers that follow from a message's route and the session.
+    pub fn headers(&self, route: &Route) -> Result<HeaderMap> {
+        let (mut all, behaviour) = (self.http.headers.clone(), route.version.behaviour());
+        let mut set = |name: &str, value: &str| {
+            super::header(name, value).map(|(name, value)| drop(all.insert(name, value)))
+        };
+        route.headers.iter().try_for_each(|(name, value)| set(name, value))?;
+        if behaviour.version_header && route.method != "initialize" {
+            set(headers::VERSION, route.version.as_str())?;
+        }
+        if !behaviour.handshake {
+            set(headers::METHOD, &route.method)?;
+            route.name.iter().try_for_each(|name| set(headers::NAME, &headers::encode(name)))?;
+            for (name, value) in &route.arguments {
+                set(&format!("{}{name}", headers::PARAM_PREFIX), &headers::encode(value))?;
+            }
+        }
+        if let Some(session) = self.session.get() {
+            all.insert(headers::SESSION, session.clone());
+        }
+        Ok(all)
+    }
+
+    pub async fn post(&self, url: &Url, mut headers: HeaderMap, body: Bytes) -> Result<Response> {
+        headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(headers::JSON));
+        headers.insert(
+            header::ACCEPT,
+            HeaderValue::from_static("application/json, text/event-stream"),
+        );
+        self.send(Method::POST, url, headers, Some(body)).await
+    }
+
+    pub async fn get(&self, mut headers: HeaderMap) -> Result<Response> {
+        headers.insert(header::ACCEPT, HeaderValue::from_static(headers::EVENT_STREAM));
+        self.send(Method::GET, &self.http.url, headers, None).await
+    }
+
+    /// Sends a request, again after each challenge that the authorizer can meet.
+    pub async fn send(
+        &self,
+        method: Method,
+        url: &Url,
+        headers: HeaderMap,
+        body: Option<Bytes>,
+    ) -> Result<Response> {
+        let mut request = reqwest::Request::new(method.clone(), url.clone());
+        (*request.headers_mut(), *request.body_mut()) = (headers, body.map(Into::into));
+        let Some(authorizer) = &self.http.authorizer else {
+            return self.client.execute(request).await.map_err(failure);
+        };
+        let mut earlier = 0;
+        loop {
+            let sent = authorizer.headers(&method, url).await?;
+            let mut attempt =
+                request.try_clone().ok_or_else(|| Error::internal("the body is a stream"))?;
+            attempt.headers_mut().extend(sent.clone());
+            let response = self.client.execute(attempt).await.map_err(failure)?;
+            // Saying goodbye is not worth a login.
+            if !is_challenge(&response) || earlier == MAX_CHALLENGES || method == Method::DELETE {
+                return Ok(response);
+            }
+            authorizer
+                .challenged(Challenge {
+                    status: response.status(),
+                    response: response.headers(),
+                    sent: &sent,
+                    earlier,
+                })
+                .await?;
+            earlier += 1;
+        }
+    }
+
+    /// What a response with an error status means for the request.
+    pub async fn refusal(&self, response: Response) -> Error {
+        let (status, wants_login) = (response.status(), is_challenge(&response));
+        let body = read(response, ERROR_BYTES).await.unwrap_or_default();
+        let error = json_rpc_error(&body);
+        let excerpt =
+            || String::from_utf8_lossy(&body).split_whitespace().collect::<Vec<_>>().join(" ");
+        let detail = error.as_ref().map_or_else(excerpt, |error| error.message.clone());
+        let message = format!(
+            "the server answered HTTP {status}{}{detail:.200}",
+            if detail.is_empty() { "" } else { ": " }
+        );
+        let is_lost = status == StatusCode::NOT_FOUND
+            || status.is_client_error() && error.as_ref().is_some_and(means_session_lost);
+        match error {
+            _ if wants_login => Error::new(ErrorKind::Unauthorized, message),
+            _ if is_lost && self.session.get().is_some() => self.session_lost(message).await,
+            Some(error) => Error::remote(error),
+            // A proxy says this when the server fails in the middle of a request.
+            None if status.is_server_error() && status != StatusCode::SERVICE_UNAVAILABLE => {
+                interrupted(message)
+            }
+            None => Error::new(ErrorKind::Rejected, message),
+        }
+    }
+
+    pub async fn session_lost(&self, message: String) -> Error {
+        self.deliver(Incoming::Stale).await;
+        Error::new(ErrorKind::SessionLost, message)
+    }
+}
+
+fn is_challenge(response: &Response) -> bool {
+    response.status() == StatusCode::UNAUTHORIZED
+        || response.status() == StatusCode::FORBIDDEN
+            && response.headers().contains_key(header::WWW_AUTHENTICATE)
+}
+
+pub fn json_rpc_error(body: &[u8]) -> Option<ErrorObject> {
+    ErrorObject::from_json(serde_json::from_slice::<Value>(body).ok()?.get_mut("error")?.take())
+        .ok()
+}
+
+/// The protocol has no code for it, so servers that do not answer 404 say it in words.
+pub fn means_session_lost(error: &ErrorObject) -> bool {
+    let message = error.message.to_lowercase();
+    let phrases = [
+        "session not found",
+        "no valid session",
+        "invalid session",
+        "unknown session",
+        "session expired",
+        "session terminated",
+    ];
+    [-32000, -32001, -32600].contains(&error.code)
+        && phrases.iter().any(|phrase| message.contains(phrase))
+}
+
+pub fn interrupted(cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Interrupted, format_args!("{cause}; the request may have run"))
+}
+
+/// The URL is left out, since its query may hold a secret.
+pub fn failure(error: reqwest::Error) -> Error {
+    let (was_not_sent, host) = (
+        error.is_connect() || error.is_builder(),
+        error.url().map(|url| url.origin().ascii_serialization()),
+    );
+    let cause = Error::caused_by(ErrorKind::Connect, &error.without_url());
+    match was_not_sent {
+        true => Error::new(
+            ErrorKind::Connect,
+            format_args!("cannot reach {}: {cause}", host.unwrap_or_default()),
+        ),
+        false => interrupted(cause),
+    }
+}
+
+pub fn too_large(limit: usize) -> Error {
+    Error::new(
+        ErrorKind::InvalidReply,
+        format_args!("the server sent a message over the limit of {limit} bytes"),
+    )
+}
+
+pub async fn read(mut response: Response, limit: usize) -> Result<Vec<u8>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(failure)? {
+        if body.len() + chunk.len() > limit {
+            return Err(too_large(limit));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
+}

@@ -1,0 +1,87 @@
+//! The older SSE pair: every reply comes on one stream, whose first event says where to POST.
+
+use std::sync::OnceLock;
+
+use bytes::Bytes;
+use mcp_strata_core::{
+    Error, ErrorKind, Result,
+    transport::{Incoming, Route},
+};
+use reqwest::Url;
+use tokio::time::timeout;
+
+use super::{
+    channel::Channel,
+    streams::{Events, is_stream},
+};
+
+pub async fn open(channel: &Channel) -> Result<(Url, Events)> {
+    let response = channel.get(channel.http.headers.clone()).await?;
+    if !is_stream(&response) {
+        return Err(channel.refusal(response).await);
+    }
+    let invalid = |problem| Error::new(ErrorKind::InvalidReply, problem);
+    let (base, mut events) =
+        (response.url().clone(), Events::new(response, channel.limits.message_bytes));
+    let first = timeout(channel.limits.drain_timeout, async {
+        while let Some(event) = events.next().await.ok()? {
+            if event.kind.as_deref() == Some("endpoint") {
+                return base.join(String::from_utf8_lossy(&event.data).trim()).ok();
+            }
+        }
+        None
+    });
+    let url = first
+        .await
+        .ok()
+        .flatten()
+        .ok_or_else(|| invalid("the server's event stream names no endpoint"))?;
+    // Credentials go with every POST.
+    if url.origin() != channel.http.url.origin() {
+        return Err(invalid("the server's event stream names an endpoint on another origin"));
+    }
+    Ok((url, events))
+}
+
+/// Sends `initialize`, and reads the stream for as long as the connection lasts.
+pub async fn run(
+    channel: &Channel,
+    (url, mut events): (Url, Events),
+    endpoint: &OnceLock<Url>,
+    route: &Route,
+    body: Bytes,
+) -> Result<()> {
+    let read = async {
+        let reason = loop {
+            match events.next().await {
+                Ok(Some(event)) if event.is_message() => {
+                    channel.deliver(Incoming::Message(event.data)).await
+                }
+                Ok(Some(_)) => {}
+                Ok(None) => {
+                    break Error::new(ErrorKind::Closed, "the server closed its event stream");
+                }
+                Err(error) => break error,
+            }
+        };
+        channel.deliver(Incoming::Ended(reason)).await;
+    };
+    tokio::join!(post(channel, endpoint.get_or_init(|| url), route, body), read);
+    Ok(())
+}
+
+/// Messages are posted one at a time, since the connection keeps their order.
+pub async fn post(channel: &Channel, url: &Url, route: &Route, body: Bytes) {
+    let send = async {
+        let response = channel.post(url, channel.headers(route)?, body).await?;
+        if response.status().is_success() { Ok(()) } else { Err(channel.refusal(response).await) }
+    };
+    let late =
+        |_| Err(Error::new(ErrorKind::Timeout, "the server did not take the message in time"));
+    match (timeout(channel.limits.upload_timeout, send).await.unwrap_or_else(late), &route.request)
+    {
+        (Err(error), Some(id)) => channel.deliver(Incoming::Failed(id.clone(), error)).await,
+        (Err(error), None) => tracing::warn!(%error, "the server did not take a message"),
+        (Ok(()), _) => {}
+    }
+}

@@ -1,0 +1,207 @@
+//! Each outgoing message as a POST of its own.
+
+use std::{
+    collections::HashMap,
+    io,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use bytes::Bytes;
+use http::{HeaderMap, Method};
+use mcp_strata_core::{
+    Error, ErrorKind, Limits, Result,
+    transport::{Connection, Incoming, Outgoing, Route, Writer},
+};
+use mcp_strata_types::{Id, envelope::code};
+use reqwest::{Response, Url};
+use tokio::{
+    sync::{mpsc, oneshot},
+    task::{AbortHandle, JoinSet},
+    time::timeout,
+};
+
+use super::{
+    Http,
+    channel::{self, Channel},
+    legacy, streams,
+};
+use crate::headers;
+
+/// How long the first call waits for the standing stream, on which a server may send its questions.
+const STANDING_PATIENCE: Duration = Duration::from_secs(1);
+
+struct Posts {
+    channel: Arc<Channel>,
+    /// The exchange of each request, which is closed to cancel it.
+    exchanges: HashMap<Id, AbortHandle>,
+    requests: JoinSet<Option<Id>>,
+    notices: JoinSet<()>,
+    /// Where to POST, once the server has turned out to speak the older SSE pair.
+    legacy: Arc<OnceLock<Url>>,
+    /// The headers of the session, for ending it.
+    farewell: Option<HeaderMap>,
+}
+
+pub async fn connect(http: &Http, limits: Limits) -> Result<Connection> {
+    let (incoming, mut receiver) = mpsc::channel(16);
+    let channel = Arc::new(Channel {
+        http: http.clone(),
+        client: http.reqwest()?,
+        limits,
+        incoming,
+        session: OnceLock::new(),
+    });
+    let (exchanges, requests, notices, legacy) = Default::default();
+    let posts = Posts { channel, exchanges, requests, notices, legacy, farewell: None };
+    Ok(Connection::new(
+        futures_util::stream::poll_fn(move |context| receiver.poll_recv(context)),
+        posts,
+    ))
+}
+
+impl Writer for Posts {
+    async fn write(&mut self, message: Outgoing) -> io::Result<()> {
+        while let Some(finished) = self.requests.try_join_next() {
+            finished.into_iter().flatten().for_each(|id| drop(self.exchanges.remove(&id)));
+        }
+        while self.notices.try_join_next().is_some() {}
+        let (route, body) =
+            (*message.route.ok_or(io::ErrorKind::InvalidInput)?, Bytes::from(message.bytes));
+        if let Some(exchange) = route.cancels.as_ref().and_then(|id| self.exchanges.remove(id)) {
+            exchange.abort();
+        }
+        let channel = self.channel.clone();
+        match (route.request.clone(), self.legacy.get()) {
+            (_, Some(url)) => legacy::post(&channel, url, &route, body).await,
+            (Some(id), None) => {
+                let (legacy, own) = (self.legacy.clone(), id.clone());
+                let exchange = self.requests.spawn(async move {
+                    let outcome = request(&channel, &own, &route, body, &legacy).await;
+                    if let Err(error) = outcome {
+                        channel.deliver(Incoming::Failed(own.clone(), error)).await;
+                    }
+                    Some(own)
+                });
+                self.exchanges.insert(id, exchange);
+            }
+            // Without a handshake, closing the exchange is the cancellation.
+            (None, None) if route.cancels.is_some() && !route.version.behaviour().handshake => {}
+            (None, None) if route.method == "notifications/initialized" => {
+                self.finish_handshake(route, body).await
+            }
+            (None, None) => {
+                if self.notices.len() >= channel.limits.calls_in_flight {
+                    self.notices.join_next().await;
+                }
+                self.notices.spawn(async move { notify(&channel, &route, body).await });
+            }
+        }
+        Ok(())
+    }
+
+    async fn close(mut self) {
+        self.requests.abort_all();
+        let Self { channel, notices, farewell, .. } = self;
+        let goodbye = async {
+            notices.join_all().await;
+            if let Some(headers) = farewell.filter(|_| channel.session.get().is_some()) {
+                let _ = channel.send(Method::DELETE, &channel.http.url, headers, None).await;
+            }
+        };
+        let _ = timeout(channel.limits.drain_timeout, goodbye).await;
+    }
+}
+
+impl Posts {
+    /// Nothing may overtake the end of the handshake.
+    async fn finish_handshake(&mut self, route: Route, body: Bytes) {
+        notify(&self.channel, &route, body).await;
+        self.farewell = self.channel.headers(&route).ok();
+        let (channel, headers) = (self.channel.clone(), self.farewell.clone().unwrap_or_default());
+        let (opened, is_open) = oneshot::channel();
+        self.requests.spawn(async move {
+            streams::standing(&channel, headers, opened).await;
+            None
+        });
+        let _ = timeout(STANDING_PATIENCE, is_open).await;
+    }
+}
+
+/// Sends a notification or a response. A server that is briefly unavailable has not taken it, so
+/// it gets it again.
+async fn notify(channel: &Channel, route: &Route, body: Bytes) {
+    let send = async {
+        loop {
+            let response =
+                channel.post(&channel.http.url, channel.headers(route)?, body.clone()).await?;
+            match response.status().as_u16() {
+                200..300 => return Ok(()),
+                502..=504 => tokio::time::sleep(Duration::from_millis(500)).await,
+                _ => return Err(channel.refusal(response).await),
+            }
+        }
+    };
+    match timeout(channel.limits.upload_timeout, send).await {
+        Ok(Ok(())) => {}
+        outcome => {
+            tracing::warn!(method = route.method, ?outcome, "the server did not take a message")
+        }
+    }
+}
+
+async fn request(
+    channel: &Channel,
+    id: &Id,
+    route: &Route,
+    body: Bytes,
+    legacy: &OnceLock<Url>,
+) -> Result<()> {
+    let (headers, is_initialize) = (channel.headers(route)?, route.method == "initialize");
+    if is_initialize && channel.http.is_legacy {
+        return legacy::run(channel, legacy::open(channel).await?, legacy, route, body).await;
+    }
+    let response = channel.post(&channel.http.url, headers, body.clone()).await?;
+    let status = response.status();
+    if !status.is_success() {
+        let refusal = channel.refusal(response).await;
+        let is_modern =
+            matches!(refusal.code(), Some(code::UNSUPPORTED_VERSION..=code::HEADER_MISMATCH));
+        if is_initialize && matches!(status.as_u16(), 400 | 404 | 405) && !is_modern {
+            let opened = legacy::open(channel).await;
+            let opened = opened.map_err(|error| {
+                if error.kind() == ErrorKind::Unauthorized { error } else { refusal }
+            })?;
+            return legacy::run(channel, opened, legacy, route, body).await;
+        }
+        return Err(refusal);
+    }
+    if let Some(session) = response.headers().get(headers::SESSION).filter(|_| is_initialize) {
+        let _ = channel.session.set(session.clone());
+    }
+    if headers::has_type(response.headers(), headers::EVENT_STREAM) {
+        return streams::follow(channel, id, route, response).await;
+    }
+    deliver_body(channel, id, response).await
+}
+
+async fn deliver_body(channel: &Channel, id: &Id, response: Response) -> Result<()> {
+    let status = response.status();
+    let body = channel::read(response, channel.limits.message_bytes).await?;
+    let may_be_lost = channel.session.get().is_some()
+        && body.len() < 512
+        && memchr::memmem::find(&body, b"\"error\"").is_some();
+    if let Some(error) = may_be_lost
+        .then(|| channel::json_rpc_error(&body))
+        .flatten()
+        .filter(channel::means_session_lost)
+    {
+        return Err(channel.session_lost(error.message).await);
+    }
+    channel.deliver(Incoming::Related(id.clone(), body)).await;
+    // This reaches the caller only if the body did not settle the request.
+    Err(Error::new(
+        ErrorKind::InvalidReply,
+        format_args!("the server answered HTTP {status} without a JSON-RPC reply"),
+    ))
+}

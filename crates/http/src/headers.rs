@@ -1,0 +1,61 @@
+//! The protocol's headers, and how their values are written.
+
+use std::borrow::Cow;
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use http::HeaderMap;
+
+/// The revision of a request.
+pub const VERSION: &str = "mcp-protocol-version";
+/// The id of a handshake session.
+pub const SESSION: &str = "mcp-session-id";
+/// The request's method, repeated.
+pub const METHOD: &str = "mcp-method";
+/// The tool, prompt, resource or task that the request names, repeated.
+pub const NAME: &str = "mcp-name";
+/// What comes before the name of a mirrored tool argument.
+pub const PARAM_PREFIX: &str = "mcp-param-";
+/// The last event that a resuming client got.
+pub const LAST_EVENT_ID: &str = "last-event-id";
+
+/// The media type of a JSON body.
+pub const JSON: &str = "application/json";
+/// The media type of an event stream.
+pub const EVENT_STREAM: &str = "text/event-stream";
+
+fn wrapped(text: &str) -> Option<&str> {
+    text.strip_prefix("=?base64?")?.strip_suffix("?=")
+}
+
+fn is_plain(text: &str) -> bool {
+    text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+}
+
+/// Writes any text as a header's value, in base64 if it would not survive as it is.
+pub fn encode(text: &str) -> Cow<'_, str> {
+    match is_plain(text) && text.trim() == text && wrapped(text).is_none() {
+        true => text.into(),
+        false => format!("=?base64?{}?=", STANDARD.encode(text)).into(),
+    }
+}
+
+/// Reads what [`encode`] wrote. Gives `None` for a malformed value.
+pub fn decode(value: &[u8]) -> Option<Cow<'_, str>> {
+    let text =
+        str::from_utf8(value.trim_ascii()).ok().filter(|text| text.split('\t').all(is_plain))?;
+    match wrapped(text) {
+        Some(encoded) => String::from_utf8(STANDARD.decode(encoded).ok()?).ok().map(Cow::Owned),
+        None => Some(text.into()),
+    }
+}
+
+/// A header's value, if it is there and is text.
+pub fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name)?.to_str().ok()
+}
+
+/// Whether `Content-Type` is this media type.
+pub fn has_type(headers: &HeaderMap, media_type: &str) -> bool {
+    let essence = text(headers, "content-type").and_then(|value| value.split(';').next());
+    essence.is_some_and(|essence| essence.trim().eq_ignore_ascii_case(media_type))
+}

@@ -1,0 +1,189 @@
+//! Who may reach an endpoint: Host, Origin, CORS and authentication.
+
+use std::{net::IpAddr, sync::Arc};
+
+use http::{HeaderValue, Method, Response, StatusCode, header, request::Parts};
+use mcp_strata_core::{BoxFuture, ErrorKind, Result};
+use mcp_strata_server::Principal;
+use serde_json::Value;
+
+use super::response::{self, Body, NeedsScopes, Refusal};
+use crate::headers;
+
+pub const WELL_KNOWN: &str = "/.well-known/";
+
+/// Authenticates requests. `auth::Protection` is one.
+pub trait Gate: Send + Sync + 'static {
+    /// Tells who is calling. An error of kind [`Unauthorized`](ErrorKind::Unauthorized) gives 401,
+    /// and any other 503.
+    fn authenticate<'a>(&'a self, request: &'a Parts) -> BoxFuture<'a, Result<Principal>>;
+
+    /// The scopes that every request needs.
+    fn scopes(&self) -> &[String] {
+        &[]
+    }
+
+    /// The `WWW-Authenticate` header for a refusal, with this OAuth error code and these scopes.
+    fn challenge(&self, error: Option<&str>, scopes: &[String]) -> String;
+
+    /// The public document at a path below `/.well-known/`, if there is one.
+    fn document(&self, _path: &str) -> Option<Value> {
+        None
+    }
+}
+
+/// The checks in front of an endpoint. By default it admits only loopback hosts and origins, which
+/// defeats DNS rebinding.
+#[derive(Clone, Default)]
+pub struct Guard {
+    hosts: Vec<String>,
+    origins: Vec<String>,
+    cors: bool,
+    gate: Option<Arc<dyn Gate>>,
+}
+
+impl Guard {
+    /// The default checks.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Also answers to this name, such as `mcp.example.com`, on any port. `*` allows every name.
+    pub fn allow_host(mut self, host: impl Into<String>) -> Self {
+        self.hosts.push(host.into());
+        self
+    }
+
+    /// Also admits pages from this origin, such as `https://app.example.com`. `*` allows every one.
+    pub fn allow_origin(mut self, origin: &str) -> Self {
+        self.origins.push(origin.trim_end_matches('/').into());
+        self
+    }
+
+    /// Lets pages from the allowed origins read the responses.
+    pub fn cors(self) -> Self {
+        Self { cors: true, ..self }
+    }
+
+    /// Authenticates every request. Without a gate, the caller is the [`Principal`] in the
+    /// request's extensions, if a layer of your own has put one there.
+    pub fn gate(self, gate: impl Gate) -> Self {
+        Self { gate: Some(Arc::new(gate)), ..self }
+    }
+
+    /// The caller, or the response to give instead of serving the request.
+    pub async fn admit(&self, request: &Parts) -> Result<Option<Principal>, Box<Response<Body>>> {
+        if let Some(response) = self.turn_away(request) {
+            return Err(response.into());
+        }
+        let Some(gate) = &self.gate else { return Ok(request.extensions.get().cloned()) };
+        let (status, oauth_error, problem) = match gate.authenticate(request).await {
+            Ok(principal) if principal.has_scopes(gate.scopes()) => return Ok(Some(principal)),
+            Ok(_) => (
+                StatusCode::FORBIDDEN,
+                Some("insufficient_scope"),
+                "the token lacks a scope".into(),
+            ),
+            Err(error) if error.kind() == ErrorKind::Unauthorized => {
+                let had_token = request.headers.contains_key(header::AUTHORIZATION);
+                (
+                    StatusCode::UNAUTHORIZED,
+                    had_token.then_some("invalid_token"),
+                    error.message().to_owned(),
+                )
+            }
+            Err(error) => {
+                tracing::warn!(%error, "cannot check a token");
+                let code = mcp_strata_types::envelope::code::UNAVAILABLE;
+                let error =
+                    mcp_strata_core::Error::protocol(code, "tokens cannot be checked just now");
+                return Err(Box::new(Refusal::from(error).into()));
+            }
+        };
+        let mut response = Refusal::new(status, problem).into();
+        challenge(&mut response, &gate.challenge(oauth_error, gate.scopes()));
+        Err(response.into())
+    }
+
+    fn turn_away(&self, request: &Parts) -> Option<Response<Body>> {
+        let forbid = |problem| Some(Refusal::new(StatusCode::FORBIDDEN, problem).into());
+        let authority = request.uri.authority().map(|authority| authority.as_str());
+        let host =
+            host_name(authority.or(headers::text(&request.headers, "host")).unwrap_or_default());
+        if !is_loopback(host) && !is_listed(&self.hosts, host) {
+            return forbid(format!(
+                "the host {host:?} is not allowed; allow it with Guard::allow_host"
+            ));
+        }
+        if let Some(origin) =
+            request.headers.get(header::ORIGIN).filter(|origin| !self.allows(origin))
+        {
+            return forbid(format!(
+                "the origin {origin:?} is not allowed; allow it with Guard::allow_origin"
+            ));
+        }
+        if self.cors && request.method == Method::OPTIONS {
+            let mut response = response::empty(StatusCode::NO_CONTENT);
+            let asked = request.headers.get(header::ACCESS_CONTROL_REQUEST_HEADERS).cloned();
+            let headers = response.headers_mut();
+            headers.extend(asked.map(|asked| (header::ACCESS_CONTROL_ALLOW_HEADERS, asked)));
+            headers.insert(
+                header::ACCESS_CONTROL_ALLOW_METHODS,
+                HeaderValue::from_static("GET, POST, DELETE"),
+            );
+            headers.insert(header::ACCESS_CONTROL_MAX_AGE, 7200.into());
+            return Some(response);
+        }
+        let path = Some(request.uri.path()).filter(|path| path.starts_with(WELL_KNOWN))?;
+        Some(match self.gate.as_ref().and_then(|gate| gate.document(path)) {
+            Some(document) => response::json(StatusCode::OK, document.to_string().into_bytes()),
+            None => response::empty(StatusCode::NOT_FOUND),
+        })
+    }
+
+    fn allows(&self, origin: &HeaderValue) -> bool {
+        let origin = origin.to_str().unwrap_or("null");
+        let authority = origin.strip_prefix("http://").or(origin.strip_prefix("https://"));
+        authority.is_some_and(|authority| is_loopback(host_name(authority)))
+            || is_listed(&self.origins, origin)
+    }
+
+    /// Adds the CORS headers, and the challenge for a call that needs more scopes.
+    pub(super) fn finish(&self, origin: Option<HeaderValue>, response: &mut Response<Body>) {
+        if let Some((gate, NeedsScopes(scopes))) =
+            self.gate.as_ref().zip(response.extensions().get())
+        {
+            let scopes = [gate.scopes(), scopes].concat();
+            challenge(response, &gate.challenge(Some("insufficient_scope"), &scopes));
+        }
+        if let Some(origin) = origin.filter(|origin| self.cors && self.allows(origin)) {
+            let exposed = HeaderValue::from_static("mcp-session-id, www-authenticate, retry-after");
+            response.headers_mut().extend([
+                (header::ACCESS_CONTROL_ALLOW_ORIGIN, origin),
+                (header::ACCESS_CONTROL_EXPOSE_HEADERS, exposed),
+                (header::VARY, header::ORIGIN.into()),
+            ]);
+        }
+    }
+}
+
+fn challenge(response: &mut Response<Body>, challenge: &str) {
+    response
+        .headers_mut()
+        .extend(challenge.parse().ok().map(|value: HeaderValue| (header::WWW_AUTHENTICATE, value)));
+}
+
+fn host_name(authority: &str) -> &str {
+    let with_port =
+        authority.rsplit_once(':').filter(|(_, port)| port.bytes().all(|b| b.is_ascii_digit()));
+    with_port.map_or(authority, |(host, _)| host)
+}
+
+fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    address.map_or(host.eq_ignore_ascii_case("localhost"), |address| address.is_loopback())
+}
+
+fn is_listed(allowed: &[String], name: &str) -> bool {
+    allowed.iter().any(|allowed| allowed == "*" || allowed.eq_ignore_ascii_case(name))
+}

@@ -1,0 +1,114 @@
+//! A small HTTP/1.1 server, for those who have no app to mount the endpoint in.
+
+use std::{convert::Infallible, net::SocketAddr, pin::pin, time::Duration};
+
+use futures_util::FutureExt;
+use http::{Request, Response};
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use mcp_strata_core::{Error, Limits, Result};
+use tokio::{
+    net::{TcpListener, TcpStream, ToSocketAddrs},
+    task::JoinSet,
+};
+use tokio_util::sync::CancellationToken;
+
+use super::Body;
+
+/// At shutdown, how long a connection gets to send the request that it was opened for.
+const LINGER: Duration = Duration::from_millis(250);
+
+/// The client's address, in a request's extensions. Callers without a principal or a session are
+/// told apart by it. An app that mounts the endpoint inserts it in a layer of its own.
+#[derive(Clone, Copy, Debug)]
+pub struct RemoteAddress(pub SocketAddr);
+
+/// Listens on an address.
+pub async fn bind(address: impl ToSocketAddrs) -> Result<TcpListener> {
+    TcpListener::bind(address)
+        .await
+        .map_err(|error| Error::config(format_args!("cannot listen: {error}")))
+}
+
+/// Resolves on SIGINT, or on SIGTERM where there is one.
+pub fn termination() -> impl Future<Output = ()> {
+    // Registered now, so that a signal which comes before the first poll is not fatal.
+    #[cfg(unix)]
+    let terminate = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate());
+    async {
+        #[cfg(unix)]
+        if let Ok(mut terminate) = terminate {
+            futures_util::future::select(pin!(terminate.recv()), pin!(tokio::signal::ctrl_c()))
+                .await;
+            return;
+        }
+        let _ = tokio::signal::ctrl_c().await;
+    }
+}
+
+/// Answers requests with `handle` until `stop` resolves, and then waits for those under way.
+pub async fn listen<H, F>(
+    listener: TcpListener,
+    limits: Limits,
+    handle: H,
+    stop: impl Future<Output = ()>,
+) where
+    H: Fn(Request<Incoming>) -> F + Clone + Send + 'static,
+    F: Future<Output = Response<Body>> + Send + 'static,
+{
+    let (mut connections, stopping, mut stop) =
+        (JoinSet::new(), CancellationToken::new(), pin!(stop));
+    let connect = |accepted| {
+        connection(accepted, limits.upload_timeout, handle.clone(), stopping.child_token())
+    };
+    loop {
+        tokio::select! {
+            accepted = listener.accept() => match accepted {
+                Ok(accepted) => drop(connections.spawn(connect(accepted))),
+                // Mostly a lack of file descriptors, which passes.
+                Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
+            },
+            Some(_) = connections.join_next() => {}
+            () = &mut stop => break,
+        }
+    }
+    // Closing the socket would reset the connections that wait in its queue.
+    let socket = listener.into_std();
+    let waiting: Vec<_> =
+        std::iter::from_fn(|| socket.as_ref().ok()?.accept().ok()).take(4096).collect();
+    drop(socket);
+    for (stream, address) in waiting {
+        if let Ok(stream) = stream.set_nonblocking(true).and_then(|()| TcpStream::from_std(stream))
+        {
+            connections.spawn(connect((stream, address)));
+        }
+    }
+    let mut finished = pin!(connections.join_all());
+    if tokio::time::timeout(LINGER, &mut finished).await.is_err() {
+        stopping.cancel();
+        finished.await;
+    }
+}
+
+async fn connection<H, F>(
+    (stream, address): (TcpStream, SocketAddr),
+    timeout: Duration,
+    handle: H,
+    stopping: CancellationToken,
+) where
+    H: Fn(Request<Incoming>) -> F,
+    F: Future<Output = Response<Body>>,
+{
+    let _ = stream.set_nodelay(true);
+    let service = service_fn(move |mut request: Request<Incoming>| {
+        request.extensions_mut().insert(RemoteAddress(address));
+        handle(request).map(Ok::<_, Infallible>)
+    });
+    let mut settings = http1::Builder::new();
+    settings.timer(TokioTimer::new()).header_read_timeout(timeout);
+    let mut served = pin!(settings.serve_connection(TokioIo::new(stream), service).with_upgrades());
+    if stopping.run_until_cancelled(&mut served).await.is_none() {
+        served.as_mut().graceful_shutdown();
+        let _ = served.await;
+    }
+}

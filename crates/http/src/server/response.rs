@@ -1,0 +1,167 @@
+//! HTTP responses: JSON, event streams and refusals.
+
+use std::{
+    convert::Infallible,
+    pin::Pin,
+    task::{Context, Poll},
+    time::Duration,
+};
+
+use bytes::Bytes;
+use futures_util::{Stream, StreamExt, stream};
+use http::{HeaderValue, Response, StatusCode, header};
+use http_body::{Frame, SizeHint};
+use mcp_strata_core::Error;
+use mcp_strata_server::session::Reply;
+use mcp_strata_types::{Id, ProtocolVersion, envelope::code};
+
+use crate::{headers, sse::Event};
+
+pub type Answer = Result<Response<Body>, Refusal>;
+
+/// The body of a response: whole, or an event stream.
+#[derive(Default)]
+pub struct Body {
+    whole: Bytes,
+    /// In a mutex only so that a response can be shared between threads.
+    events: Option<std::sync::Mutex<stream::BoxStream<'static, Bytes>>>,
+}
+
+impl From<Vec<u8>> for Body {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self { whole: bytes.into(), events: None }
+    }
+}
+
+impl http_body::Body for Body {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        let next = match self.events.as_mut().and_then(|events| events.get_mut().ok()) {
+            Some(events) => events.poll_next_unpin(context),
+            None => {
+                Poll::Ready(Some(std::mem::take(&mut self.whole)).filter(|bytes| !bytes.is_empty()))
+            }
+        };
+        next.map(|bytes| bytes.map(|bytes| Ok(Frame::data(bytes))))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.events.is_none() && self.whole.is_empty()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        if self.events.is_some() {
+            SizeHint::new()
+        } else {
+            SizeHint::with_exact(self.whole.len() as u64)
+        }
+    }
+}
+
+pub fn empty(status: StatusCode) -> Response<Body> {
+    let mut response = Response::default();
+    *response.status_mut() = status;
+    response
+}
+
+pub fn json(status: StatusCode, bytes: Vec<u8>) -> Response<Body> {
+    let mut response = empty(status).map(|_| bytes.into());
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(headers::JSON));
+    let extra = match status {
+        StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
+            (header::RETRY_AFTER, "1")
+        }
+        StatusCode::METHOD_NOT_ALLOWED => (header::ALLOW, "POST"),
+        _ => return response,
+    };
+    response.headers_mut().insert(extra.0, HeaderValue::from_static(extra.1));
+    response
+}
+
+/// An event stream that sends a comment whenever it has been silent for `keep_alive`.
+pub fn events(
+    events: impl Stream<Item = Event> + Send + 'static,
+    keep_alive: Duration,
+) -> Response<Body> {
+    let chunks = stream::unfold(events.boxed(), move |mut events| async move {
+        match tokio::time::timeout(keep_alive, events.next()).await {
+            Ok(event) => Some((event?.encode(), events)),
+            Err(_) => Some((Bytes::from_static(b":\n\n"), events)),
+        }
+    });
+    let mut response =
+        Response::new(Body { whole: Bytes::new(), events: Some(chunks.boxed().into()) });
+    for (name, value) in [
+        ("content-type", headers::EVENT_STREAM),
+        ("cache-control", "no-cache, no-transform"),
+        ("x-accel-buffering", "no"),
+    ] {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
+}
+
+/// On a 403, the scopes that the request needs.
+#[derive(Clone)]
+pub struct NeedsScopes(pub Vec<String>);
+
+/// The response for a reply. `otherwise` is the status of an error that has none of its own.
+pub fn reply(reply: Reply, is_stateless: bool, otherwise: StatusCode) -> Response<Body> {
+    let Some(error) = reply.error else { return json(StatusCode::OK, reply.bytes) };
+    let status = match error.code {
+        code::BUSY => StatusCode::TOO_MANY_REQUESTS,
+        code::UNAVAILABLE => StatusCode::SERVICE_UNAVAILABLE,
+        code::FORBIDDEN => StatusCode::FORBIDDEN,
+        code::HEADER_MISMATCH | code::MISSING_CAPABILITY | code::UNSUPPORTED_VERSION => {
+            StatusCode::BAD_REQUEST
+        }
+        // In a session, 404 would mean that the session is gone.
+        code::METHOD_NOT_FOUND if is_stateless => StatusCode::NOT_FOUND,
+        _ => otherwise,
+    };
+    let mut response = json(status, reply.bytes);
+    let scopes =
+        error.data.and_then(|mut data| serde_json::from_value(data.get_mut("scopes")?.take()).ok());
+    if let Some(scopes) = scopes.filter(|_| status == StatusCode::FORBIDDEN) {
+        response.extensions_mut().insert(NeedsScopes(scopes));
+    }
+    response
+}
+
+/// A request that is not served: a status, and a JSON-RPC error that says why.
+pub struct Refusal {
+    status: StatusCode,
+    error: Error,
+    id: Option<Id>,
+    version: ProtocolVersion,
+}
+
+impl Refusal {
+    pub fn new(status: StatusCode, problem: impl std::fmt::Display) -> Self {
+        Self { status, ..Error::protocol(code::INVALID_REQUEST, problem).into() }
+    }
+
+    pub fn of(self, id: Option<Id>, version: Option<ProtocolVersion>) -> Self {
+        Self { id, version: version.unwrap_or(self.version), ..self }
+    }
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        let is_ours = error.code().is_none_or(|code| code == code::INTERNAL_ERROR);
+        let status =
+            if is_ours { StatusCode::INTERNAL_SERVER_ERROR } else { StatusCode::BAD_REQUEST };
+        Self { status, error, id: None, version: ProtocolVersion::LATEST }
+    }
+}
+
+impl From<Refusal> for Response<Body> {
+    fn from(Refusal { status, error, id, version }: Refusal) -> Self {
+        reply(Reply::error(id.as_ref(), error, Some(version)), false, status)
+    }
+}

@@ -1,0 +1,239 @@
+//! Handshake sessions. One is a record in the store, and takes a task only while something runs.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, OnceLock},
+};
+
+use http::{StatusCode, request::Parts};
+use mcp_strata_core::{Error, ledger, lock};
+use mcp_strata_server::{
+    Principal, random_id,
+    session::{Peer, Session},
+    store::{self, Signal, Signals},
+};
+use mcp_strata_types::{
+    ProtocolVersion,
+    envelope::{self, Frame, Message},
+};
+use serde::{Deserialize, Serialize};
+use tokio::task::JoinSet;
+
+use super::{
+    Endpoint,
+    post::{Call, Output, Post},
+    response::{self, Answer, Refusal},
+    stateless, streams,
+};
+use crate::headers;
+
+/// The topic on which replicas pass on what concerns a call that runs elsewhere.
+const RELAY: &str = "sessions";
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Relayed {
+    /// A cancellation or an answer, as the client sent it.
+    Message {
+        session: String,
+        body: String,
+    },
+    Deleted {
+        session: String,
+    },
+}
+
+type Table = Mutex<HashMap<String, (Session, usize)>>;
+
+/// The sessions that have a request running in this process, each with how many.
+#[derive(Clone, Default)]
+pub struct Sessions {
+    active: Arc<Table>,
+    relay: Arc<OnceLock<JoinSet<()>>>,
+}
+
+/// Keeps a session among the active ones.
+pub struct Active {
+    pub id: String,
+    pub session: Session,
+    table: Arc<Table>,
+}
+
+impl Drop for Active {
+    fn drop(&mut self) {
+        let mut table = lock(&self.table);
+        if let Some((_, users)) = table.get_mut(&self.id) {
+            *users -= 1;
+            if *users == 0 {
+                table.remove(&self.id);
+            }
+        }
+    }
+}
+
+impl Sessions {
+    fn enter(&self, endpoint: &Endpoint, id: &str) -> Active {
+        self.relay.get_or_init(|| {
+            let signals = endpoint.server.store().subscribe(RELAY);
+            JoinSet::from_iter([receive_relayed(signals, self.active.clone())])
+        });
+        let mut table = lock(&self.active);
+        let (session, users) =
+            table.entry(id.into()).or_insert_with(|| (Session::stored(&endpoint.server, id), 0));
+        *users += 1;
+        Active { id: id.into(), session: session.clone(), table: self.active.clone() }
+    }
+}
+
+async fn receive_relayed(mut signals: Signals, active: Arc<Table>) {
+    let find = |id: &str| lock(&active).get(id).map(|(session, _)| session.clone());
+    loop {
+        let Signal::Message(text) = signals.next().await else { continue };
+        match store::decode(&text) {
+            Ok(Relayed::Deleted { session }) => find(&session).iter().for_each(Session::cancel_all),
+            Ok(Relayed::Message { session, body }) => {
+                let Some(session) = find(&session) else { continue };
+                let frame = envelope::parse(body.as_bytes(), envelope::MAX_DEPTH);
+                let relayable =
+                    frame.messages().iter().filter(|message| is_about_a_request(message));
+                relayable.for_each(|message| _ = session.deliver(message.clone()));
+            }
+            Err(error) => tracing::warn!(%error, "skipped a signal"),
+        }
+    }
+}
+
+fn is_about_a_request(message: &Message) -> bool {
+    matches!(message, Message::Response { .. })
+        || matches!(message, Message::Notification { method, .. } if method == "notifications/cancelled")
+}
+
+pub fn not_found() -> Refusal {
+    Refusal::new(StatusCode::NOT_FOUND, "session not found; send initialize to start a new one")
+}
+
+fn named_version(endpoint: &Endpoint, parts: &Parts) -> Result<Option<ProtocolVersion>, Refusal> {
+    let versions = endpoint.server.versions();
+    let unsupported = |date| {
+        let ours = versions.dates().join(", ");
+        Refusal::new(
+            StatusCode::BAD_REQUEST,
+            format_args!("unsupported protocol version {date}; this server speaks {ours}"),
+        )
+    };
+    headers::text(&parts.headers, headers::VERSION)
+        .map(|date| versions.find(date).ok_or_else(|| unsupported(date)))
+        .transpose()
+}
+
+/// The session that a request names, with its life renewed. Another principal's does not exist.
+pub async fn load<'a>(
+    endpoint: &Endpoint,
+    parts: &'a Parts,
+    principal: Option<&Principal>,
+) -> Result<(&'a str, Peer), Refusal> {
+    named_version(endpoint, parts)?;
+    let missing = || {
+        Refusal::new(
+            StatusCode::BAD_REQUEST,
+            "the Mcp-Session-Id header is missing; send initialize first",
+        )
+    };
+    let id = headers::text(&parts.headers, headers::SESSION).ok_or_else(missing)?;
+    let peer: Option<Peer> =
+        endpoint.server.store().load(&Session::key(id), Some(endpoint.idle_timeout)).await?;
+    let peer = peer.filter(|peer| peer.owner.as_ref() == principal.map(|principal| &principal.id));
+    Ok((id, peer.ok_or_else(not_found)?))
+}
+
+pub async fn initialize(endpoint: &Endpoint, post: Post) -> Answer {
+    let session = Session::new(&endpoint.server);
+    let mut call = Call::start(endpoint, &session, post);
+    let reply = loop {
+        if let Output::Reply(reply) = call.next().await {
+            break reply.ok_or_else(|| Error::internal("initialize was cancelled"))?;
+        }
+    };
+    let peer = session.peer().filter(|_| endpoint.has_sessions && reply.error.is_none());
+    let mut response = response::reply(reply, false, StatusCode::OK);
+    if let Some(peer) = peer {
+        let id = random_id();
+        endpoint
+            .server
+            .store()
+            .put(&Session::key(&id), &store::encode(&*peer)?, endpoint.idle_timeout)
+            .await?;
+        response.headers_mut().insert(headers::SESSION, id.parse().map_err(Error::internal)?);
+    }
+    Ok(response)
+}
+
+pub async fn handle(endpoint: &Arc<Endpoint>, post: Post) -> Answer {
+    if !endpoint.has_sessions || endpoint.server.versions().newest(true).is_none() {
+        return Box::pin(without_session(endpoint, post)).await;
+    }
+    let (id, peer) = load(endpoint, &post.parts, post.principal.as_ref()).await?;
+    let active = endpoint.sessions.enter(endpoint, id);
+    active.session.set_peer(peer);
+    if let Frame::Batch(messages) = &post.frame {
+        active
+            .session
+            .check_batch(messages)
+            .map_err(|problem| Refusal::new(StatusCode::BAD_REQUEST, problem))?;
+    }
+    let (store, mut is_for_elsewhere, mut requests) = (endpoint.server.store(), false, Vec::new());
+    for message in post.frame.messages() {
+        match message {
+            Message::Request { id, .. } => requests.push(id.clone()),
+            _ if is_about_a_request(message) => {
+                is_for_elsewhere |= !active.session.deliver(message.clone())
+            }
+            _ => {}
+        }
+    }
+    if is_for_elsewhere {
+        let relayed = Relayed::Message {
+            session: id.into(),
+            body: String::from_utf8_lossy(&post.body).into(),
+        };
+        store.publish(RELAY, &store::encode(&relayed)?).await?;
+    }
+    let marks = requests
+        .iter()
+        .filter(|_| endpoint.strict_ids)
+        .map(|request| (request, format!("id:{id}:{request}")));
+    for (request, key) in marks.collect::<Vec<_>>() {
+        if store.append(&key, &store::encode(&())?, 1, endpoint.idle_timeout).await? > 1 {
+            return Err(ledger::repeated(request).into());
+        }
+    }
+    streams::respond(endpoint, Call::start(endpoint, &active.session, post), active, requests).await
+}
+
+async fn without_session(endpoint: &Endpoint, post: Post) -> Answer {
+    let versions = endpoint.server.versions();
+    let assumed = versions.find(ProtocolVersion::HTTP_DEFAULT.as_str()).or(versions.newest(true));
+    let Some(assumed) = assumed else {
+        let missing = || {
+            Error::protocol(
+                envelope::code::HEADER_MISMATCH,
+                "the header mcp-protocol-version is missing",
+            )
+        };
+        let date = headers::text(&post.parts.headers, headers::VERSION);
+        return Err(date.map_or_else(missing, |date| versions.refuse(date)).into());
+    };
+    let version = named_version(endpoint, &post.parts)?.unwrap_or(assumed);
+    let session = Session::new(&endpoint.server);
+    session.set_peer(Peer::new(version));
+    stateless::respond(endpoint, Call::start(endpoint, &session, post), false).await
+}
+
+pub async fn delete(endpoint: &Endpoint, parts: &Parts, principal: Option<&Principal>) -> Answer {
+    let ((id, _), store) = (load(endpoint, parts, principal).await?, endpoint.server.store());
+    store.delete(&Session::key(id)).await?;
+    store.publish(RELAY, &store::encode(&Relayed::Deleted { session: id.into() })?).await?;
+    // A signal on its own topic ends its standing stream.
+    store.publish(&Session::key(id), &store::encode(&"")?).await?;
+    Ok(response::empty(StatusCode::OK))
+}

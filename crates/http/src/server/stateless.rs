@@ -1,0 +1,132 @@
+//! Requests that carry their own context, and whose headers must agree with their bodies.
+
+use futures_util::{StreamExt, stream};
+use http::{HeaderMap, StatusCode};
+use mcp_strata_core::{Error, Result, mirror};
+use mcp_strata_server::{Server, session::Session};
+use mcp_strata_types::{
+    Method, Object,
+    envelope::{Frame, Message, code},
+    meta,
+    methods::CallTool,
+};
+use serde_json::Value;
+
+use super::{
+    Endpoint,
+    post::{Call, Output, Post},
+    response::{self, Answer},
+};
+use crate::{headers, sse::Event};
+
+pub fn named_version(params: &Object) -> Option<&str> {
+    params.get("_meta")?.get(meta::PROTOCOL_VERSION)?.as_str()
+}
+
+pub async fn handle(endpoint: &Endpoint, post: Post) -> Answer {
+    match &post.frame {
+        Frame::Single(Message::Request { method, params, .. }) => {
+            check(&endpoint.server, &post.parts.headers, method, params)?
+        }
+        Frame::Single(Message::Notification { .. }) => {
+            let date = headers::text(&post.parts.headers, headers::VERSION).unwrap_or_default();
+            endpoint
+                .server
+                .versions()
+                .find(date)
+                .ok_or_else(|| endpoint.server.versions().refuse(date))?;
+        }
+        _ => {
+            return Err(Error::protocol(
+                code::INVALID_REQUEST,
+                "the body must be one request or notification",
+            )
+            .into());
+        }
+    }
+    respond(endpoint, Call::start(endpoint, &Session::new(&endpoint.server), post), true).await
+}
+
+/// Answers a call that lives only as long as its HTTP request: hanging up cancels it.
+pub async fn respond(endpoint: &Endpoint, mut call: Call, is_stateless: bool) -> Answer {
+    let first = match call.first(endpoint.keep_alive).await {
+        Some(Output::Reply(None)) => return Ok(response::empty(StatusCode::ACCEPTED)),
+        Some(Output::Reply(Some(reply))) => {
+            let status = if call.was_refused { StatusCode::BAD_REQUEST } else { StatusCode::OK };
+            return Ok(response::reply(reply, is_stateless, status));
+        }
+        Some(Output::Message(bytes)) => Some(bytes),
+        None => None,
+    };
+    let rest = stream::unfold(Box::new(call), |mut call| async move {
+        match call.next().await {
+            Output::Message(bytes) => Some((bytes, call)),
+            // The reply is taken, so the next output is none.
+            Output::Reply(reply) => Some((reply?.bytes, call)),
+        }
+    });
+    Ok(response::events(
+        stream::iter(first).chain(rest).map(|bytes| Event::message(bytes, None)),
+        endpoint.keep_alive,
+    ))
+}
+
+fn check(server: &Server, sent: &HeaderMap, method: &str, params: &Object) -> Result<()> {
+    let versions = server.versions();
+    let Some(date) = named_version(params) else {
+        let date = headers::text(sent, headers::VERSION).unwrap_or_default();
+        versions.find(date).ok_or_else(|| versions.refuse(date))?;
+        return Err(Error::invalid_params(format_args!(
+            "params._meta.{}: missing",
+            meta::PROTOCOL_VERSION
+        )));
+    };
+    agree(sent, headers::VERSION, Some(&date), |value| value == date)?;
+    versions.find(date).ok_or_else(|| versions.refuse(date))?;
+    agree(sent, headers::METHOD, Some(&method), |value| value == method)?;
+    let Some(name) = mirror::name(method, params) else { return Ok(()) };
+    agree(sent, headers::NAME, Some(&name), |value| value == name)?;
+    for argument in
+        if method == CallTool::NAME { server.mirrored_arguments(name) } else { Vec::new() }
+    {
+        let value = params.get("arguments").and_then(|arguments| argument.value(arguments));
+        let header = format!("{}{}", headers::PARAM_PREFIX, argument.name);
+        agree(sent, &header, value.map(|value| value as _), |text| match value {
+            Some(Value::String(value)) => text == value,
+            Some(Value::Number(number)) => text.parse().ok() == number.as_f64(),
+            Some(Value::Bool(flag)) => text.parse() == Ok(*flag),
+            _ => false,
+        })?;
+    }
+    Ok(())
+}
+
+/// A header must be there once if the body has its value, and not at all otherwise.
+fn agree(
+    sent: &HeaderMap,
+    name: &str,
+    in_body: Option<&dyn std::fmt::Display>,
+    matches: impl Fn(&str) -> bool,
+) -> Result<()> {
+    let may_be_encoded = ![headers::VERSION, headers::METHOD].contains(&name);
+    let mut values = sent.get_all(name).iter();
+    let problem = match (values.next(), values.next(), in_body) {
+        (None, _, None) => return Ok(()),
+        (None, _, Some(_)) => "is missing".into(),
+        (Some(_), Some(_), _) => "is repeated".into(),
+        (Some(_), None, None) => "has no counterpart in the body".into(),
+        (Some(value), None, Some(in_body)) => {
+            let text = if may_be_encoded {
+                headers::decode(value.as_bytes())
+            } else {
+                value.to_str().ok().map(Into::into)
+            };
+            match text {
+                Some(text) if matches(&text) => return Ok(()),
+                Some(text) => format!("says {text}, but the body says {in_body}"),
+                None => "is malformed".into(),
+            }
+        }
+    };
+    Err(Error::protocol(code::HEADER_MISMATCH, format_args!("the header {name} {problem}")))
+}

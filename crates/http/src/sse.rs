@@ -1,0 +1,114 @@
+//! Server-sent events.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+
+/// One event.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Event {
+    /// Its type; `None` means `message`.
+    pub kind: Option<String>,
+    /// Its id, to resume after.
+    pub id: Option<String>,
+    /// How long to wait before resuming.
+    pub retry: Option<Duration>,
+    /// Its data lines, joined by newlines.
+    pub data: Vec<u8>,
+}
+
+impl Event {
+    /// An event that carries one line of JSON.
+    pub fn message(data: Vec<u8>, id: Option<String>) -> Self {
+        Self { data, id, ..Self::default() }
+    }
+
+    /// Whether it carries a message, rather than only an id or something of another type.
+    pub fn is_message(&self) -> bool {
+        self.kind.as_ref().is_none_or(|kind| kind == "message")
+            && !self.data.trim_ascii().is_empty()
+    }
+
+    /// Writes it. The data must be one line.
+    pub fn encode(&self) -> Bytes {
+        let kind = self.kind.as_deref().or((!self.data.is_empty()).then_some("message"));
+        let retry = self.retry.map(|retry| retry.as_millis().to_string());
+        let fields = [("event", kind), ("id", self.id.as_deref()), ("retry", retry.as_deref())];
+        let head: String = fields
+            .iter()
+            .filter_map(|(name, value)| Some(format!("{name}: {}\n", (*value)?)))
+            .collect();
+        [head.as_bytes(), b"data: ", &self.data, b"\n\n"].concat().into()
+    }
+}
+
+/// An event was over the parser's limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TooLarge;
+
+/// Reads events from chunks that are cut anywhere.
+#[derive(Debug, Default)]
+pub struct Parser {
+    limit: usize,
+    line: Vec<u8>,
+    event: Event,
+    after_carriage_return: bool,
+    past_first_line: bool,
+}
+
+impl Parser {
+    /// A parser that holds about `limit` bytes at most.
+    pub fn new(limit: usize) -> Self {
+        Self { limit: limit.saturating_add("data: ".len()), ..Self::default() }
+    }
+
+    /// The events that this chunk completes.
+    pub fn feed(&mut self, mut chunk: &[u8]) -> Result<Vec<Event>, TooLarge> {
+        let mut events = Vec::new();
+        while let Some(first) = chunk.first() {
+            if std::mem::take(&mut self.after_carriage_return) && *first == b'\n' {
+                chunk = &chunk[1..];
+                continue;
+            }
+            let end = memchr::memchr2(b'\n', b'\r', chunk);
+            self.line.extend_from_slice(&chunk[..end.unwrap_or(chunk.len())]);
+            if !self.line.is_empty() && self.line.len() + self.event.data.len() > self.limit {
+                return Err(TooLarge);
+            }
+            let Some(end) = end else { break };
+            self.after_carriage_return = chunk[end] == b'\r';
+            chunk = &chunk[end + 1..];
+            events.extend(self.end_line());
+        }
+        Ok(events)
+    }
+
+    fn end_line(&mut self) -> Option<Event> {
+        let whole = std::mem::take(&mut self.line);
+        let is_first = !std::mem::replace(&mut self.past_first_line, true);
+        let line = whole.strip_prefix(b"\xef\xbb\xbf").filter(|_| is_first).unwrap_or(&whole);
+        if line.is_empty() {
+            let mut event =
+                Some(std::mem::take(&mut self.event)).filter(|event| *event != Event::default())?;
+            event.data.pop();
+            return Some(event);
+        }
+        let (name, rest) = line.split_at(memchr::memchr(b':', line).unwrap_or(line.len()));
+        let value = rest.strip_prefix(b": ").or(rest.strip_prefix(b":")).unwrap_or(rest);
+        let text = || String::from_utf8_lossy(value).into_owned();
+        match name {
+            b"data" => {
+                [value, b"\n"].iter().for_each(|part| self.event.data.extend_from_slice(part))
+            }
+            b"event" => self.event.kind = Some(text()).filter(|kind| !kind.is_empty()),
+            b"id" if !value.contains(&0) => self.event.id = Some(text()),
+            b"retry" => {
+                self.event.retry =
+                    text().parse().ok().map(Duration::from_millis).or(self.event.retry)
+            }
+            _ => {}
+        }
+        None
+    }
+}

@@ -1,0 +1,93 @@
+//! What went over the wire, in a form that is the same from run to run.
+
+use std::{
+    fmt,
+    sync::{Arc, Mutex},
+};
+
+use mcp_strata_core::lock;
+
+use crate::{
+    Client, ClientBuilder, ProtocolVersion, Result, Server, Value, Way, model::Implementation,
+};
+
+/// Members whose values are random, or times.
+const UNSTABLE: &[&str] =
+    &["requestState", "taskId", "elicitationId", "createdAt", "lastUpdatedAt"];
+
+/// The messages of a client, one a line: `->` for sent and `<-` for received. Keys are sorted, and
+/// what is random or a time is replaced, so it goes straight into a snapshot. Clones share it.
+#[derive(Clone, Debug, Default)]
+pub struct Transcript(Arc<Mutex<Vec<(Way, Value)>>>);
+
+impl Transcript {
+    /// An empty transcript.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Makes a client write here. It also gets a fixed name and version.
+    pub fn record(&self, client: ClientBuilder) -> ClientBuilder {
+        let messages = self.0.clone();
+        client.info(Implementation::new("test-client", "0")).on_wire(move |way, bytes| {
+            let json = serde_json::from_slice(bytes)
+                .unwrap_or_else(|_| String::from_utf8_lossy(bytes).into());
+            lock(&messages).push((way, json));
+        })
+    }
+
+    /// The messages so far, unchanged.
+    pub fn messages(&self) -> Vec<(Way, Value)> {
+        lock(&self.0).clone()
+    }
+
+    /// Forgets the messages so far, such as those of negotiation.
+    pub fn clear(&self) {
+        lock(&self.0).clear();
+    }
+}
+
+impl fmt::Display for Transcript {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.messages().into_iter().try_for_each(|(way, mut json)| {
+            json.sort_all_objects();
+            stabilize(&mut json);
+            writeln!(f, "{} {json}", if way == Way::Sent { "->" } else { "<-" })
+        })
+    }
+}
+
+fn stabilize(json: &mut Value) {
+    match json {
+        Value::Array(items) => items.iter_mut().for_each(stabilize),
+        Value::Object(members) => members.iter_mut().for_each(|(key, value)| match value {
+            Value::String(text) if UNSTABLE.contains(&key.as_str()) => *text = format!("[{key}]"),
+            other => stabilize(other),
+        }),
+        _ => {}
+    }
+}
+
+/// Holds one conversation in each revision that the server speaks, and returns what each saw after
+/// negotiation. An error that ends a conversation is part of its transcript.
+pub async fn transcripts<T>(
+    server: &Server,
+    converse: impl AsyncFn(&Client) -> Result<T>,
+) -> String {
+    let mut text = String::new();
+    for version in ProtocolVersion::ALL
+        .iter()
+        .filter(|version| server.versions().find(version.as_str()).is_some())
+    {
+        let transcript = Transcript::new();
+        let outcome = async {
+            let client = transcript.record(super::client(server, *version)).build()?;
+            client.server().await?;
+            transcript.clear();
+            converse(&client).await
+        };
+        let failure = outcome.await.err().map(|error| format!("!! {error}\n")).unwrap_or_default();
+        text += &format!("# {version}\n{transcript}{failure}\n");
+    }
+    text
+}

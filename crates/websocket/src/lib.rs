@@ -1,0 +1,12 @@
+//! MCP over WebSocket, with the subprotocol `mcp`: one message in each text frame.
+//!
+//! It uses only what any outside crate can, and so shows how to add a transport.
+
+mod client;
+mod server;
+mod socket;
+
+pub use client::WebSocket;
+pub use server::WebSocketServer;
+
+const SUBPROTOCOL: &str = "mcp";

@@ -1,0 +1,120 @@
+//! The server's side: upgrade the request, and hand the connection to the server.
+
+use std::{
+    convert::Infallible,
+    task::{Context, Poll},
+};
+
+use http::{HeaderValue, Request, Response, StatusCode, header::SEC_WEBSOCKET_PROTOCOL};
+use hyper::upgrade::OnUpgrade;
+use hyper_util::rt::TokioIo;
+use mcp_strata_core::{BoxFuture, Result};
+use mcp_strata_http::{Body, Guard, HttpRequest, listen};
+use mcp_strata_server::Server;
+use tokio::{net::TcpListener, sync::watch};
+use tokio_tungstenite::{
+    WebSocketStream,
+    tungstenite::{handshake::server::create_response_with_body, protocol::Role},
+};
+
+use crate::{SUBPROTOCOL, socket};
+
+/// A WebSocket endpoint, as a tower service. Mount it on any path, or call [`serve`](Self::serve).
+#[derive(Clone)]
+pub struct WebSocketServer {
+    server: Server,
+    guard: Guard,
+    /// Turns true at shutdown. Each connection holds a receiver.
+    ending: watch::Sender<bool>,
+}
+
+impl WebSocketServer {
+    /// An endpoint that admits only loopback hosts and origins.
+    pub fn new(server: Server) -> Self {
+        Self { server, guard: Guard::new(), ending: watch::Sender::new(false) }
+    }
+
+    /// Sets who may reach it, as for HTTP.
+    pub fn guard(self, guard: Guard) -> Self {
+        Self { guard, ..self }
+    }
+
+    /// Serves on every path until `stop` resolves, and then shuts down gracefully.
+    pub async fn serve(self, listener: TcpListener, stop: impl Future<Output = ()>) {
+        let endpoint = self.clone();
+        let handle = move |request: Request<_>| endpoint.clone().upgrade(request.map(drop));
+        listen(listener, *self.server.limits(), handle, stop).await;
+        self.shutdown().await;
+    }
+
+    /// Lets running calls finish, and closes every connection.
+    pub async fn shutdown(&self) {
+        self.ending.send_replace(true);
+        self.ending.closed().await;
+    }
+
+    async fn upgrade(self, request: Request<()>) -> Response<Body> {
+        let accepted = create_response_with_body(&request, Body::default);
+        let (mut parts, ()) = request.into_parts();
+        let principal = match self.guard.admit(&parts).await {
+            Ok(principal) => principal,
+            Err(response) => return *response,
+        };
+        let offered = parts
+            .headers
+            .get_all(SEC_WEBSOCKET_PROTOCOL)
+            .iter()
+            .filter_map(|line| line.to_str().ok());
+        let speaks_mcp =
+            offered.flat_map(|line| line.split(',')).any(|name| name.trim() == SUBPROTOCOL);
+        let (Ok(mut response), Some(upgrade), true) =
+            (accepted, parts.extensions.remove::<OnUpgrade>(), speaks_mcp)
+        else {
+            let mut response = Response::new(
+                b"expected a WebSocket upgrade with the subprotocol mcp".to_vec().into(),
+            );
+            *response.status_mut() = StatusCode::BAD_REQUEST;
+            return response;
+        };
+        response
+            .headers_mut()
+            .insert(SEC_WEBSOCKET_PROTOCOL, HeaderValue::from_static(SUBPROTOCOL));
+        let mut ending = self.ending.subscribe();
+        tokio::spawn(async move {
+            let Ok(upgraded) = upgrade.await else { return };
+            let settings = socket::settings(self.server.limits());
+            let socket =
+                WebSocketStream::from_raw_socket(TokioIo::new(upgraded), Role::Server, settings)
+                    .await;
+            let token = std::sync::Arc::new(tokio_util::sync::CancellationToken::new());
+            let mut served =
+                std::pin::pin!(self.server.serve_with(socket::connection(socket), |exchange| {
+                    (exchange.principal, exchange.ending) =
+                        (principal, std::sync::Arc::clone(&token));
+                    exchange.details = Some(Box::new(HttpRequest::new(parts)));
+                }));
+            tokio::select! {
+                _ = &mut served => return,
+                _ = ending.wait_for(|is_ending| *is_ending) => {}
+            }
+            token.cancel();
+            let _ = served.await;
+        });
+        response
+    }
+}
+
+impl<B> tower_service::Service<Request<B>> for WebSocketServer {
+    type Response = Response<Body>;
+    type Error = Infallible;
+    type Future = BoxFuture<'static, Result<Response<Body>, Infallible>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<B>) -> Self::Future {
+        let upgraded = self.clone().upgrade(request.map(drop));
+        Box::pin(async { Ok(upgraded.await) })
+    }
+}

@@ -1,0 +1,65 @@
+//! An open socket as a connection, for either role.
+
+use std::{io, time::Duration};
+
+use futures_util::{SinkExt, StreamExt, stream::SplitSink};
+use mcp_strata_core::{
+    Error, ErrorKind, Limits,
+    transport::{Connection, Incoming, Outgoing, Writer},
+};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_tungstenite::{
+    WebSocketStream,
+    tungstenite::{self, Message, protocol::WebSocketConfig},
+};
+
+pub fn settings(limits: &Limits) -> Option<WebSocketConfig> {
+    let limit = Some(limits.message_bytes);
+    Some(
+        WebSocketConfig::default()
+            .max_message_size(limit)
+            .max_frame_size(limit)
+            .read_buffer_size(16 << 10),
+    )
+}
+
+pub fn connection<S: AsyncRead + AsyncWrite + Send + Unpin + 'static>(
+    socket: WebSocketStream<S>,
+) -> Connection {
+    let (sink, frames) = socket.split();
+    let incoming = frames.flat_map(|frame| {
+        let ended = |error| {
+            Incoming::Ended(Error::new(
+                ErrorKind::Closed,
+                format_args!("the WebSocket failed: {error}"),
+            ))
+        };
+        futures_util::stream::iter(match frame {
+            Ok(frame @ (Message::Text(_) | Message::Binary(_))) => {
+                vec![Incoming::Message(frame.into_data().into())]
+            }
+            Ok(_) => Vec::new(),
+            // The rest of the frame cannot be skipped, so the connection ends after the refusal.
+            Err(error @ tungstenite::Error::Capacity(_)) => vec![Incoming::TooLarge, ended(error)],
+            Err(error) => vec![ended(error)],
+        })
+    });
+    Connection::new(incoming, Frames(sink))
+}
+
+struct Frames<S>(SplitSink<WebSocketStream<S>, Message>);
+
+impl<S: AsyncRead + AsyncWrite + Send + Unpin + 'static> Writer for Frames<S> {
+    async fn write(&mut self, message: Outgoing) -> io::Result<()> {
+        let text = String::from_utf8(message.bytes).map_err(io::Error::other)?;
+        self.0.feed(text.into()).await.map_err(io::Error::other)
+    }
+
+    async fn flush(&mut self) -> io::Result<()> {
+        self.0.flush().await.map_err(io::Error::other)
+    }
+
+    async fn close(mut self) {
+        let _ = tokio::time::timeout(Duration::from_secs(1), self.0.close()).await;
+    }
+}
