@@ -30,9 +30,7 @@ pub enum Command {
         tour: bool,
         #[command(flatten)]
         serving: Serving,
-        /// Speak only these revisions
-        #[arg(long, value_name = "A,B", value_delimiter = ',')]
-        versions: Vec<ProtocolVersion>,
+
         /// Share sessions, streams and tasks with other replicas through this Redis
         #[arg(long, value_name = "URL")]
         redis: Option<String>,
@@ -141,6 +139,9 @@ pub enum Kind {
 
 #[derive(Args)]
 pub struct Serving {
+    /// Speak only these revisions to clients
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub versions: Vec<ProtocolVersion>,
     /// Serve HTTP at /mcp on this address, such as 127.0.0.1:8000
     #[arg(long, value_name = "ADDR")]
     pub http: Option<String>,

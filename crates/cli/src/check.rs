@@ -88,7 +88,7 @@ async fn check(
         }
         // It answered in this revision, though wrongly.
         Err(error) if error.kind() == ErrorKind::InvalidReply => {
-            drop(report.faults.insert(error.to_string()))
+            _ = report.faults.insert(error.to_string())
         }
         Err(error) => {
             return Ok(Report { spoken: false, reason: Some(error.to_string()), ..report });

@@ -18,6 +18,10 @@ const LANGUAGES: [(&str, &str); 4] =
     [("English", "Hello"), ("Esperanto", "Saluton"), ("French", "Bonjour"), ("German", "Hallo")];
 
 pub fn server() -> ServerBuilder {
+    offer(Server::builder("strata-demo", env!("CARGO_PKG_VERSION")))
+}
+
+pub fn offer(server: ServerBuilder) -> ServerBuilder {
     let greet = Prompt::new("greet", "Asks the model to greet someone", greet).complete(
         "language",
         async |typed, _| {
@@ -28,7 +32,7 @@ pub fn server() -> ServerBuilder {
         },
     );
     let about = async || "This is the example server of mcp-strata.";
-    Server::builder("strata-demo", env!("CARGO_PKG_VERSION"))
+    server
         .instructions("A few small tools that show what each revision of MCP can carry.")
         .with(echo().read_only())
         .with(add().read_only())

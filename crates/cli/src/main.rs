@@ -32,8 +32,8 @@ async fn run(Arguments { command, json }: Arguments) -> Result<Verdict> {
     let out = show::Output { json };
     match command {
         Command::Demo { tour: true, .. } => tour::run().await,
-        Command::Demo { serving, versions, redis, sealing_keys, .. } => {
-            serve::demo(serving, versions, redis, sealing_keys).await
+        Command::Demo { serving, redis, sealing_keys, .. } => {
+            serve::demo(serving, redis, sealing_keys).await
         }
         Command::List { kind, target } => {
             target.with_client(async |client| commands::list(client, kind, out).await).await

@@ -1,7 +1,7 @@
 //! Running a server as the command line asks.
 
 use mcp_strata::{
-    Error, ProtocolVersion, Result, Server,
+    Error, Result, Server, ServerBuilder,
     http::{self, Guard, HttpServer},
     redis::RedisStore,
     stdio,
@@ -9,21 +9,19 @@ use mcp_strata::{
 
 use crate::{Verdict, arguments::Serving, demo, show};
 
-pub async fn demo(
-    serving: Serving,
-    versions: Vec<ProtocolVersion>,
-    redis: Option<String>,
-    keys: Vec<String>,
-) -> Result<Verdict> {
+pub async fn demo(serving: Serving, redis: Option<String>, keys: Vec<String>) -> Result<Verdict> {
     let mut server = demo::server()
         .sealing_keys(keys.iter().map(|key| key.parse()).collect::<Result<Vec<_>>>()?);
-    if !versions.is_empty() {
-        server = server.versions(versions);
-    }
+
     if let Some(url) = redis {
         server = server.store(RedisStore::connect(&url, "strata-demo").await?);
     }
-    serve(server.build()?, serving).await.map(|()| Verdict::Done)
+    serve(build(server, &serving)?, serving).await.map(|()| Verdict::Done)
+}
+
+pub fn build(server: ServerBuilder, serving: &Serving) -> Result<Server> {
+    if serving.versions.is_empty() { server } else { server.versions(serving.versions.clone()) }
+        .build()
 }
 
 pub async fn serve(server: Server, serving: Serving) -> Result<()> {

@@ -1,9 +1,12 @@
 //! A [`Store`] on Redis 6.2 or later, so that replicas of a server need no sticky routing.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use futures_util::StreamExt;
-use mcp_strata_core::{Error, Result};
+use mcp_strata_core::{Error, Result, lock};
 use mcp_strata_server::store::{HEARTBEAT, Signals, Store, Stored, Topics};
 use mcp_strata_types::envelope::code;
 use redis::{
@@ -30,7 +33,8 @@ return {last, count > 0 and redis.call('LRANGE', KEYS[1], -count, -1) or {}}";
 /// Keeps a server's shared state in Redis. Clones share their connections.
 #[derive(Clone)]
 pub struct RedisStore {
-    commands: ConnectionManager,
+    client: Client,
+    commands: Arc<Mutex<ConnectionManager>>,
     prefix: String,
     topics: Topics,
     _listener: Arc<JoinSet<()>>,
@@ -44,22 +48,26 @@ impl RedisStore {
     pub async fn connect(url: &str, prefix: &str) -> Result<Self> {
         let client = Client::open(url)
             .map_err(|error| Error::config(format_args!("the Redis URL is invalid: {error}")))?;
-        let settings = ConnectionManagerConfig::new().set_number_of_retries(0);
-        let settings =
-            settings.set_connection_timeout(Some(PATIENCE)).set_response_timeout(Some(PATIENCE));
         let unreachable = |error| {
             Error::new(
                 mcp_strata_core::ErrorKind::Connect,
                 format_args!("cannot reach Redis: {error}"),
             )
         };
-        let commands = ConnectionManager::new_with_config(client.clone(), settings)
+        let commands = ConnectionManager::new_with_config(client.clone(), settings())
             .await
             .map_err(unreachable)?;
         let (topics, channel) = (Topics::default(), format!("{prefix}:signals"));
         let subscription = subscribe(&client, &channel).await.map_err(unreachable)?;
-        let listener = JoinSet::from_iter([listen(subscription, client, channel, topics.clone())]);
-        Ok(Self { commands, prefix: prefix.into(), topics, _listener: Arc::new(listener) })
+        let listener =
+            JoinSet::from_iter([listen(subscription, client.clone(), channel, topics.clone())]);
+        Ok(Self {
+            client,
+            commands: Arc::new(commands.into()),
+            prefix: prefix.into(),
+            topics,
+            _listener: Arc::new(listener),
+        })
     }
 
     fn key(&self, key: &str) -> String {
@@ -74,11 +82,20 @@ impl RedisStore {
         cmd("EVAL").arg(parts.join("\n")).arg(1).arg(self.key(key)).take()
     }
 
+    async fn query<T: FromRedisValue>(&self, command: &Cmd) -> RedisResult<T> {
+        let mut connection = lock(&self.commands).clone();
+        let outcome = command.query_async(&mut connection).await;
+        // The manager does not reconnect to a host that has gone silent.
+        if outcome.as_ref().is_err_and(RedisError::is_timeout) {
+            *lock(&self.commands) =
+                ConnectionManager::new_lazy_with_config(self.client.clone(), settings())?;
+        }
+        outcome
+    }
+
     fn run<T: FromRedisValue>(&self, command: &mut Cmd) -> Stored<'_, T> {
         let command = command.take();
-        Box::pin(async move {
-            command.query_async(&mut self.commands.clone()).await.map_err(unavailable)
-        })
+        Box::pin(async move { self.query(&command).await.map_err(unavailable) })
     }
 
     /// A connection that broke while it was idle only shows it when it is used, so a command that
@@ -86,7 +103,7 @@ impl RedisStore {
     fn run_repeatable<T: FromRedisValue + Send>(&self, command: &mut Cmd) -> Stored<'_, T> {
         let mut command = command.take();
         Box::pin(async move {
-            match command.query_async(&mut self.commands.clone()).await {
+            match self.query(&command).await {
                 Err(error) if error.is_io_error() && !error.is_timeout() => {
                     self.run(&mut command).await
                 }
@@ -94,6 +111,11 @@ impl RedisStore {
             }
         })
     }
+}
+
+fn settings() -> ConnectionManagerConfig {
+    let settings = ConnectionManagerConfig::new().set_number_of_retries(0);
+    settings.set_connection_timeout(Some(PATIENCE)).set_response_timeout(Some(PATIENCE))
 }
 
 /// The cause goes to the log, since it can name addresses that a client should not learn.

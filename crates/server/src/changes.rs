@@ -24,10 +24,22 @@ use crate::{
 const CHANGES: &str = "changes:all";
 const KEPT_FOR: Duration = Duration::from_secs(24 * 3600);
 
+/// A change, and the only session to hear of it, if it is not for all.
+type Announcement = (Change, Option<String>);
+
 impl Server {
     /// Tells subscribed clients, on every replica, that something has changed. Adding and removing
     /// do that by themselves; call this when a resource's contents change.
     pub async fn announce(&self, change: Change) -> Result<()> {
+        self.publish((change, None)).await
+    }
+
+    /// Like [`announce`](Self::announce), for the one session that `Context::session_id` named.
+    pub async fn announce_to(&self, session: &str, change: Change) -> Result<()> {
+        self.publish((change, Some(session.into()))).await
+    }
+
+    async fn publish(&self, change: Announcement) -> Result<()> {
         let (store, cap) = (self.store(), self.limits().replay_events);
         let position = store.append(CHANGES, &store::encode(&change)?, cap, KEPT_FOR).await?;
         store.publish(CHANGES, &store::encode(&(position, change))?).await
@@ -58,18 +70,20 @@ pub struct Changes {
     signals: Signals,
     last: u64,
     must_catch_up: bool,
-    backlog: VecDeque<(u64, Option<Change>)>,
+    session: Option<String>,
+    backlog: VecDeque<(u64, Option<Announcement>)>,
     /// What was read from the log and when, since its signals may still be on their way.
     replayed: Option<(RangeInclusive<u64>, Instant)>,
 }
 
 impl Changes {
     /// Those from now on. This does no IO.
-    pub fn new(server: &Server) -> Self {
+    pub fn new(server: &Server, session: Option<&str>) -> Self {
         let (store, backlog) = (server.store().clone(), VecDeque::new());
         Self {
             signals: store.subscribe(CHANGES),
             store,
+            session: session.map(Into::into),
             last: 0,
             must_catch_up: false,
             backlog,
@@ -78,8 +92,12 @@ impl Changes {
     }
 
     /// Those after a position, or else from now on, with the position that they follow.
-    pub async fn after(server: &Server, position: Option<u64>) -> Result<(Self, u64)> {
-        let changes = Self::new(server);
+    pub async fn after(
+        server: &Server,
+        session: &str,
+        position: Option<u64>,
+    ) -> Result<(Self, u64)> {
+        let changes = Self::new(server, Some(session));
         let (now, _) = changes.store.read(CHANGES, u64::MAX).await?;
         let last = position.filter(|position| *position <= now).unwrap_or(now);
         Ok((Self { last, must_catch_up: last < now, ..changes }, last))
@@ -89,9 +107,14 @@ impl Changes {
     /// safe to cancel.
     pub async fn next(&mut self) -> (u64, Option<Change>) {
         loop {
-            if let Some((position, change)) = self.backlog.pop_front() {
+            while let Some((position, announced)) = self.backlog.pop_front() {
                 self.last = position;
-                return (position, change);
+                if announced
+                    .as_ref()
+                    .is_none_or(|(_, only)| only.is_none() || *only == self.session)
+                {
+                    return (position, announced.map(|(change, _)| change));
+                }
             }
             if self.must_catch_up {
                 self.catch_up().await;
@@ -184,7 +207,7 @@ pub async fn listen(
     }
     let also = cx.attached::<AlsoHonoured>();
     filter.extra = also.as_ref().map(|also| also.members.clone()).unwrap_or_default();
-    let mut changes = Changes::new(cx.server());
+    let mut changes = Changes::new(cx.server(), cx.session_id());
     let acknowledged = SubscriptionsAcknowledgedNotificationParams::new(filter.clone());
     cx.notify(SubscriptionsAcknowledged, acknowledged.with_meta(subscription_tag(cx))).await?;
     also.into_iter().for_each(|also| also.acknowledged.notify_one());

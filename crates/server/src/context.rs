@@ -86,7 +86,7 @@ impl Context {
 
     /// The id of the handshake session, on a transport that names sessions.
     pub fn session_id(&self) -> Option<&str> {
-        self.0.session.id()
+        self.0.session.id().or(self.0.exchange.connection.as_deref())
     }
 
     /// The request's `_meta`, without the keys that describe the client.

@@ -69,17 +69,27 @@ impl Reader {
         let (session, exchange) = (self.session.clone(), self.exchange.clone());
         // A task of its own keeps it off the path of each request.
         let mut watcher = JoinSet::new();
-        watcher.spawn(watch(Changes::new(session.server()), session.clone(), exchange.clone()));
+        watcher.spawn(watch(
+            Changes::new(session.server(), exchange.connection.as_deref()),
+            session.clone(),
+            exchange.clone(),
+        ));
         tokio::select! {
             biased;
             () = self.read(incoming) => {}
             _ = watcher.join_next() => {}
         }
+        let is_shutdown = exchange.ending.is_cancelled();
+        let grace = session
+            .server()
+            .limits()
+            .drain_timeout
+            .max(exchange.shutdown_timeout * u32::from(is_shutdown));
         exchange.ending.cancel();
         session.0.sent.end(Error::new(ErrorKind::Closed, "the client closed the connection"));
         if !exchange.outbox.is_closed() {
             let drain = async { while self.calls.join_next().await.is_some() {} };
-            let _ = tokio::time::timeout(session.server().limits().drain_timeout, drain).await;
+            let _ = tokio::time::timeout(grace, drain).await;
         }
         self.calls.shutdown().await;
         exchange.outbox.close();

@@ -68,6 +68,10 @@ pub struct Exchange {
     pub principal: Option<Principal>,
     /// What tells callers apart where there is no principal or session, such as their address.
     pub origin: String,
+    /// The id of a connection that other exchanges can name, as those of the older SSE pair do.
+    pub connection: Option<String>,
+    /// How long running calls get once `ending` has fired, if longer than the limits say.
+    pub shutdown_timeout: std::time::Duration,
     /// What handlers get from [`Context::transport`](crate::Context::transport).
     pub details: Option<Box<dyn Any + Send + Sync>>,
     /// Fires when the transport winds down, which ends subscriptions.
@@ -77,7 +81,15 @@ pub struct Exchange {
 impl Exchange {
     /// An exchange with an anonymous caller.
     pub fn new(outbox: Outbox, ending: Arc<CancellationToken>) -> Self {
-        Self { outbox, principal: None, origin: String::new(), details: None, ending }
+        Self {
+            outbox,
+            principal: None,
+            origin: String::new(),
+            details: None,
+            ending,
+            connection: None,
+            shutdown_timeout: Default::default(),
+        }
     }
 }
 
@@ -175,6 +187,18 @@ impl Session {
     /// The store's key for the session with this id.
     pub fn key(id: &str) -> String {
         ["session:", id].concat()
+    }
+
+    /// The store's key for the connection with this id.
+    pub fn connection_key(id: &str) -> String {
+        ["connection:", id].concat()
+    }
+
+    /// Whether the session or connection that `Context::session_id` named is still there.
+    pub async fn exists(server: &Server, id: &str) -> Result<bool> {
+        let store = server.store();
+        Ok(store.get(&Self::key(id), None).await?.is_some()
+            || store.get(&Self::connection_key(id), None).await?.is_some())
     }
 
     pub(crate) fn id(&self) -> Option<&str> {

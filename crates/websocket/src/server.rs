@@ -47,7 +47,7 @@ impl WebSocketServer {
         self.shutdown().await;
     }
 
-    /// Lets running calls finish, and closes every connection.
+    /// Gives running calls 30 seconds to finish, and closes every connection.
     pub async fn shutdown(&self) {
         self.ending.send_replace(true);
         self.ending.closed().await;
@@ -91,6 +91,7 @@ impl WebSocketServer {
                 std::pin::pin!(self.server.serve_with(socket::connection(socket), |exchange| {
                     (exchange.principal, exchange.ending) =
                         (principal, std::sync::Arc::clone(&token));
+                    exchange.shutdown_timeout = std::time::Duration::from_secs(30);
                     exchange.details = Some(Box::new(HttpRequest::new(parts)));
                 }));
             tokio::select! {

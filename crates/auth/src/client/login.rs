@@ -1,6 +1,9 @@
 //! The stored login, and renewing it once however many calls or processes are waiting.
 
-use std::sync::{Arc, atomic::Ordering};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::{Duration, Instant},
+};
 
 use mcp_strata_core::{Error, ErrorKind, Result, lock};
 use serde::{Deserialize, Serialize};
@@ -14,6 +17,8 @@ use crate::{
 
 /// The version of the stored format.
 const FORMAT: u32 = 1;
+/// How long a renewal counts as recent, whether it worked or not.
+const PAUSE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Login {
@@ -94,6 +99,7 @@ impl OAuth {
 
     pub(super) async fn save(&self, login: &Login) -> Result<()> {
         self.state.ignores_saved.store(false, Ordering::Relaxed);
+        *lock(&self.state.renewed) = Some(Instant::now());
         self.remember(Some(login.clone()));
         let text = serde_json::to_string_pretty(login).map_err(Error::internal)?;
         self.settings.store.save(self.settings.server.as_str(), &text).await
@@ -103,21 +109,28 @@ impl OAuth {
     pub(super) async fn fresh_login(&self) -> Result<Option<Arc<Login>>> {
         let known = lock(&self.state.login).clone();
         let login = if let Some(login) = known { login } else { self.load().await? };
-        let can_refresh =
-            |login: &Login| login.tokens.as_ref().is_some_and(|tokens| tokens.refresh.is_some());
+        let has_failed_lately =
+            lock(&self.state.refresh_failed).is_some_and(|time| time.elapsed() < PAUSE);
+        let can_refresh = |login: &Login| {
+            !has_failed_lately
+                && login.tokens.as_ref().is_some_and(|tokens| tokens.refresh.is_some())
+        };
         let Some(due) = login.as_ref().filter(|login| login.is_due() && can_refresh(login)) else {
             return Ok(login);
         };
         let (this, stale) = (self.clone(), due.access().cloned());
         let refreshed = self.exclusively(async move {
             match this.load().await?.filter(|login| login.access() == stale.as_ref()) {
-                Some(login) => this.refresh((*login).clone()).await.map(drop),
-                None => Ok(()),
+                Some(login) if !this.refresh(&mut (*login).clone()).await? => {
+                    Err(unauthorized("the refresh token was refused"))
+                }
+                _ => Ok(()),
             }
         });
         // The old token may still work. If it does not, the server's challenge decides what is next.
         if let Err(error) = refreshed.await {
             tracing::warn!(%error, "cannot refresh the login");
+            *lock(&self.state.refresh_failed) = Some(Instant::now());
         }
         Ok(lock(&self.state.login).clone().flatten())
     }
@@ -161,6 +174,8 @@ impl OAuth {
             return Err(unauthorized(advice));
         }
         let bound = settings.client.as_ref().and_then(|client| client.issuer.as_deref());
+        let has_own_credentials =
+            settings.client.is_some() || matches!(settings.grant.0, Kind::Workload(_));
         let earlier = saved.as_ref().map(|saved| saved.issuer.issuer.as_str());
         let found = discovery::discover(
             &settings.net,
@@ -169,11 +184,8 @@ impl OAuth {
             bound.or(earlier),
         )
         .await?;
-        if let Some(bound) = settings
-            .client
-            .as_ref()
-            .and(bound.or(earlier))
-            .filter(|bound| *bound != found.issuer.issuer)
+        if let Some(bound) =
+            bound.or(earlier).filter(|bound| has_own_credentials && *bound != found.issuer.issuer)
         {
             let now = &found.issuer.issuer;
             return Err(unauthorized(format_args!(
@@ -198,13 +210,17 @@ impl OAuth {
         let mut wanted = need.scopes.unwrap_or(found.scopes);
         wanted.extend(settings.scopes.iter().cloned());
         wanted.retain(|scope| !login.scopes.contains(scope));
-        if login.tokens.is_some() && wanted.is_empty() && (need.wants_scopes || need.is_repeat) {
+        // A token that was only just renewed for this request will not do better a second time.
+        let is_repeat =
+            need.is_repeat && lock(&self.state.renewed).is_some_and(|time| time.elapsed() < PAUSE);
+        if login.tokens.is_some() && wanted.is_empty() && (need.wants_scopes || is_repeat) {
             return Err(unauthorized(match need.wants_scopes {
                 true => "the server wants scopes that were asked for and not granted",
                 false => "the server refuses even a new token",
             }));
         }
-        if !need.wants_scopes && self.refresh(login.clone()).await? {
+        let needs_more = need.wants_scopes || is_repeat;
+        if !needs_more && self.refresh(&mut login).await? {
             return Ok(());
         }
         for scope in wanted {
@@ -225,20 +241,24 @@ impl OAuth {
     }
 
     /// Returns false if only a new login will do. A failure leaves the stored login as it is.
-    async fn refresh(&self, mut login: Login) -> Result<bool> {
+    async fn refresh(&self, login: &mut Login) -> Result<bool> {
         let Some(refresh) = login.tokens.as_ref().and_then(|tokens| tokens.refresh.clone()) else {
             return Ok(false);
         };
         match self
-            .token(&login, &[("grant_type", "refresh_token"), ("refresh_token", &refresh.0)])
+            .token(login, &[("grant_type", "refresh_token"), ("refresh_token", &refresh.0)])
             .await
         {
             Ok(tokens) => {
                 login.tokens = Some(Tokens { refresh: tokens.refresh.or(Some(refresh)), ..tokens })
             }
-            Err(error) if error.kind() == ErrorKind::Unauthorized => return Ok(false),
+            Err(error) if error.kind() == ErrorKind::Unauthorized => {
+                // The issuer has forgotten the registration.
+                login.client.take_if(|_| error.message().ends_with("invalid_client"));
+                return Ok(false);
+            }
             Err(error) => return Err(error),
         }
-        self.save(&login).await.map(|()| true)
+        self.save(login).await.map(|()| true)
     }
 }

@@ -51,6 +51,8 @@ struct State {
     login: std::sync::Mutex<Option<Option<Arc<Login>>>>,
     /// Held while the login is renewed. It keeps the last failure, for those who waited meanwhile.
     renewal: tokio::sync::Mutex<Option<(tokio::time::Instant, Error)>>,
+    renewed: std::sync::Mutex<Option<std::time::Instant>>,
+    refresh_failed: std::sync::Mutex<Option<std::time::Instant>>,
     nonces: dpop::Nonces,
     ignores_saved: std::sync::atomic::AtomicBool,
 }

@@ -31,6 +31,8 @@ pub struct Protection {
     url: Url,
     issuer: Option<String>,
     scopes: Vec<String>,
+    /// A broad scope, and a narrower one that it includes.
+    implied: Vec<(String, String)>,
     verifier: Box<dyn Verifier>,
 }
 
@@ -52,6 +54,7 @@ impl Protection {
             url,
             issuer: None,
             scopes: Vec::new(),
+            implied: Vec::new(),
             verifier: Box::new(verifier),
         })
     }
@@ -65,6 +68,28 @@ impl Protection {
     pub fn scope(mut self, scope: impl Into<String>) -> Self {
         self.scopes.push(scope.into());
         self
+    }
+
+    /// Lets a token with the scope `broad` count as having the `narrower` ones too.
+    pub fn implies(
+        mut self,
+        broad: &str,
+        narrower: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        self.implied.extend(narrower.into_iter().map(|narrow| (broad.into(), narrow.into())));
+        self
+    }
+
+    fn widen(&self, mut principal: Principal) -> Principal {
+        let scopes = &mut principal.scopes;
+        while let Some((_, narrow)) = self
+            .implied
+            .iter()
+            .find(|(broad, narrow)| scopes.contains(broad) && !scopes.contains(narrow))
+        {
+            scopes.push(narrow.clone());
+        }
+        principal
     }
 
     /// The path of the metadata. An app that mounts the endpoint routes this path to it too.
@@ -83,7 +108,9 @@ impl Gate for Protection {
         let credentials = headers::text(&request.headers, "authorization")
             .and_then(|value| value.split_once(' '));
         match credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
-            Some((_, token)) => self.verifier.verify(token.trim()),
+            Some((_, token)) => Box::pin(async move {
+                self.verifier.verify(token.trim()).await.map(|principal| self.widen(principal))
+            }),
             None => Box::pin(async { Err(unauthorized("a bearer token is required")) }),
         }
     }

@@ -36,7 +36,7 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub struct Lane {
     pub client: Client,
     pub events: tokio::sync::Mutex<mpsc::Receiver<Event>>,
-    /// Forwards changes to the lists, where this lane's client is the only one.
+    /// Forwards changes to the lists, unless the lane is pooled.
     lists: tokio::sync::OnceCell<Option<Watch>>,
     /// Its calls that have not run to their end. One that was cut short may still get messages, so
     /// its lane is never handed to another client.
@@ -55,15 +55,18 @@ pub struct Watch {
     _task: JoinSet<()>,
 }
 
+/// A session, if there is one, and a URI.
+type Watched = (Option<String>, String);
+
 pub struct Lanes {
     target: Target,
     has_many_clients: bool,
     /// The connection that introduces the server, and hears its changes for many clients.
     monitor: Client,
     slots: Mutex<Vec<Slot>>,
-    watches: tokio::sync::Mutex<HashMap<String, Weak<Watch>>>,
+    watches: tokio::sync::Mutex<HashMap<Watched, Weak<Watch>>>,
     /// What each session has subscribed to.
-    subscribed: Mutex<HashMap<(Option<String>, String), Arc<Watch>>>,
+    subscribed: Mutex<HashMap<Watched, Arc<Watch>>>,
     output_schemas: Mutex<HashMap<String, Object>>,
 }
 
@@ -92,16 +95,27 @@ impl Lanes {
     /// The lane of this request's client. One without a session gets a lane that nobody else holds.
     pub async fn lane(&self, cx: &Context) -> Result<Arc<Lane>> {
         let lane = self.find_or_open(cx)?;
-        if !self.has_many_clients {
-            lane.lists.get_or_init(|| watch_lists(&lane.client, cx.server())).await;
+        if !self.is_pooled(cx) {
+            lane.lists
+                .get_or_init(|| watch_lists(&lane.client, cx.server(), cx.session_id()))
+                .await;
+        } else if (cx.client_capabilities().roots.is_some() || cx.log_level().is_some())
+            && lane.client.server().await?.protocol_version.behaviour().handshake
+        {
+            // The server's session will remember this client's roots or log level.
+            lane.unfinished.fetch_add(1, Ordering::SeqCst);
         }
         Ok(lane)
+    }
+
+    fn is_pooled(&self, cx: &Context) -> bool {
+        self.has_many_clients && cx.session_id().is_none()
     }
 
     fn find_or_open(&self, cx: &Context) -> Result<Arc<Lane>> {
         let (session, capabilities, mut slots) =
             (cx.session_id(), cx.client_capabilities(), lock(&self.slots));
-        let is_pooled = self.has_many_clients && session.is_none();
+        let is_pooled = self.is_pooled(cx);
         let fits = |slot: &&mut Slot| {
             slot.session.as_deref() == session
                 && slot.capabilities == *capabilities
@@ -116,6 +130,12 @@ impl Lanes {
             }
             slot.last_used = Instant::now();
             return Ok(slot.lane.clone());
+        }
+        let idle = (0..slots.len()).filter(|index| Arc::strong_count(&slots[*index].lane) == 1);
+        if let Some(stalest) =
+            idle.min_by_key(|index| slots[*index].last_used).filter(|_| slots.len() >= MAX_LANES)
+        {
+            slots.swap_remove(stalest);
         }
         if slots.len() >= MAX_LANES {
             return Err(Error::protocol(
@@ -174,7 +194,7 @@ impl Lanes {
     }
 
     pub async fn watch_all(&self, cx: &Context, uris: Vec<String>) -> Result<Vec<Arc<Watch>>> {
-        let client = if self.has_many_clients {
+        let client = if self.is_pooled(cx) {
             self.monitor.clone()
         } else {
             self.lane(cx).await?.client.clone()
@@ -183,11 +203,16 @@ impl Lanes {
         watches.retain(|_, watch| watch.strong_count() > 0);
         for uri in uris.into_iter().take(cx.server().limits().subscriptions) {
             let filter = SubscriptionFilter::new().with_resource_subscriptions(vec![uri.clone()]);
-            let watch = match watches.get(&uri).and_then(Weak::upgrade) {
+            let key = (cx.session_id().map(Into::into), uri);
+            let watch = match watches.get(&key).and_then(Weak::upgrade) {
                 Some(watch) => watch,
-                None => Arc::new(Watch::new(client.subscribe(filter).await?, cx.server())),
+                None => Arc::new(Watch::new(
+                    client.subscribe(filter).await?,
+                    cx.server(),
+                    cx.session_id(),
+                )),
             };
-            watches.insert(uri, Arc::downgrade(&watch));
+            watches.insert(key, Arc::downgrade(&watch));
             held.push(watch);
         }
         Ok(held)
@@ -223,8 +248,11 @@ impl Lanes {
 
     /// Forwards list changes to many clients, and closes the lanes that are no longer needed.
     pub async fn maintain(&self, server: &Server, also: impl Fn()) -> Result<()> {
-        let _lists =
-            if self.has_many_clients { watch_lists(&self.monitor, server).await } else { None };
+        let _lists = if self.has_many_clients {
+            watch_lists(&self.monitor, server, None).await
+        } else {
+            None
+        };
         loop {
             tokio::time::sleep(Duration::from_secs(2)).await;
             also();
@@ -233,7 +261,7 @@ impl Lanes {
             sessions
                 .extend(lock(&self.subscribed).keys().filter_map(|(session, _)| session.clone()));
             for id in sessions {
-                if server.store().get(&Session::key(&id), None).await?.is_none() {
+                if !Session::exists(server, &id).await? {
                     lock(&self.slots).retain(|slot| slot.session.as_ref() != Some(&id));
                     lock(&self.subscribed).retain(|(session, _), _| session.as_ref() != Some(&id));
                 }
@@ -261,27 +289,29 @@ async fn ask<T>(
     event: impl FnOnce(oneshot::Sender<Result<T>>) -> Event,
 ) -> Result<T> {
     let (answer, answered) = oneshot::channel();
-    let _ = events.send(event(answer)).await;
+    let _ =
+        super::relay::OWN_EVENTS.try_with(Clone::clone).unwrap_or(events).send(event(answer)).await;
     answered.await.unwrap_or_else(|_| Err(Error::new(ErrorKind::Cancelled, "the client has gone")))
 }
 
-async fn watch_lists(client: &Client, server: &Server) -> Option<Watch> {
+async fn watch_lists(client: &Client, server: &Server, session: Option<&str>) -> Option<Watch> {
     let has_notices = SubscriptionFilter::lists()
         .honoured_by(&client.server().await.ok()?.capabilities)
         != SubscriptionFilter::new();
     let subscription =
         has_notices.then(|| client.subscribe(SubscriptionFilter::lists()))?.await.ok()?;
-    Some(Watch::new(subscription, server))
+    Some(Watch::new(subscription, server, session))
 }
 
 impl Watch {
-    fn new(mut subscription: Subscription, server: &Server) -> Self {
-        let server = server.clone();
+    fn new(mut subscription: Subscription, server: &Server, session: Option<&str>) -> Self {
+        let (server, session) = (server.clone(), session.map(String::from));
         let forward = async move {
             loop {
-                match subscription.next().await {
-                    Ok(change) => drop(server.announce(change).await),
-                    Err(_) => tokio::time::sleep(Duration::from_secs(5)).await,
+                match (subscription.next().await, &session) {
+                    (Ok(change), Some(session)) => drop(server.announce_to(session, change).await),
+                    (Ok(change), None) => drop(server.announce(change).await),
+                    (Err(_), _) => tokio::time::sleep(Duration::from_secs(5)).await,
                 }
             }
         };

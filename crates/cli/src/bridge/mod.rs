@@ -49,7 +49,7 @@ pub async fn run(serving: Serving, target: Target) -> Result<Verdict> {
     if let Some(instructions) = upstream.instructions {
         server = server.instructions(instructions);
     }
-    let server = server.build()?;
+    let server = serve::build(server, &serving)?;
     let served = tokio::select! {
         served = serve::serve(server.clone(), serving) => served,
         never = bridge.lanes.maintain(&server, || bridge.parking.expire()) => never,
@@ -62,10 +62,12 @@ async fn handle(bridge: Arc<Bridge>, call: Call, next: Next) -> Result<Json> {
     let (lanes, cx) = (&bridge.lanes, call.context.clone());
     let outcome = match call.method.as_str() {
         Initialize::NAME | Discover::NAME | Ping::NAME | SetLevel::NAME => next.run(call).await,
-        Subscribe::NAME => match lanes.subscribe(&cx, call.decode(Subscribe)?.uri).await {
-            Ok(()) => next.run(call).await,
-            Err(error) => Err(error),
-        },
+        Subscribe::NAME => {
+            let uri = call.decode(Subscribe)?.uri;
+            let subscribed =
+                async { lanes.subscribe(&cx, uri.clone()).await.map(|()| next.run(call))?.await };
+            subscribed.await.inspect_err(|_| lanes.unsubscribe(&cx, &uri))
+        }
         Unsubscribe::NAME => {
             lanes.unsubscribe(&cx, &call.decode(Unsubscribe)?.uri);
             next.run(call).await
@@ -143,9 +145,23 @@ async fn forward<M: Request + Copy + Send>(
 
 async fn list_tools(bridge: &Bridge, call: &Call) -> Result<Json> {
     let mut page = fetch(bridge, call, ListTools).await?;
-    page.tools.iter_mut().for_each(|tool| tool.execution = None);
+    for tool in &mut page.tools {
+        tool.execution = None;
+        unmark(&mut tool.input_schema);
+    }
     bridge.lanes.note_output_schemas(&page.tools);
     call.context.reply(ListTools, page)
+}
+
+/// The bridge mirrors arguments into headers for the server itself, and asks none of its clients.
+fn unmark(schema: &mut mcp_strata::Object) {
+    schema.remove("x-mcp-header");
+    let properties = schema.get_mut("properties").and_then(|properties| properties.as_object_mut());
+    properties
+        .into_iter()
+        .flatten()
+        .filter_map(|(_, inner)| inner.as_object_mut())
+        .for_each(unmark);
 }
 
 async fn call_tool(bridge: &Bridge, call: &Call) -> Result<Json> {

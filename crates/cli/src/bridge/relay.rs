@@ -39,11 +39,17 @@ pub enum Event {
     Roots(Answer<Vec<Root>>),
 }
 
+tokio::task_local! {
+    /// A server without a handshake asks within a call, so its questions can go to that very call.
+    pub static OWN_EVENTS: mpsc::Sender<Event>;
+}
+
 /// A call to the server. Dropping it cancels the call.
 struct Flight {
     lane: Arc<Lane>,
     call: JoinSet<Result<Box<dyn Any + Send>>>,
     progress: mpsc::Receiver<ProgressNotificationParams>,
+    own_events: mpsc::Receiver<Event>,
     /// The event that is being passed on.
     event: Option<Event>,
     questions: usize,
@@ -132,32 +138,40 @@ where
     client = own_meta.fold(client, |client, (key, value)| client.with_meta(key, value.clone()));
     client = cx.log_level().into_iter().fold(client, |client, level| client.with_log_level(level));
     lane.unfinished.fetch_add(1, Ordering::SeqCst);
-    let request = request(client);
+    let (sender, own_events) = mpsc::channel(1);
+    let request = OWN_EVENTS.scope(sender, request(client));
     let call =
         JoinSet::from_iter([async move { request.await.map(|result| Box::new(result) as _) }]);
-    Flight { lane, call, progress, event: None, questions: 0 }
+    Flight { lane, call, progress, own_events, event: None, questions: 0 }
 }
 
 impl Flight {
     async fn attend(&mut self, cx: &Context, can_ask: bool) -> Result<Box<dyn Any + Send>> {
         loop {
             self.pass_on(cx).await;
-            let next_event = async { self.lane.events.lock().await.recv().await };
+            let next_event = async {
+                // A question is left for a call that can carry it, unless this call hangs on it.
+                if !can_ask {
+                    tokio::time::sleep(Duration::from_secs(2)).await;
+                }
+                self.lane.events.lock().await.recv().await
+            };
             tokio::select! {
-                biased;
-                Some(notice) = self.progress.recv() => {
-                    let total = notice.total.map(|total| total.as_f64());
-                    cx.progress_with(notice.progress.as_f64(), total, notice.message.as_deref()).await;
-                }
-                Some(event) = next_event, if can_ask => self.event = Some(event),
-                Some(outcome) = self.call.join_next() => {
-                    let outcome = outcome.map_err(Error::internal)?;
-                    if !outcome.as_ref().is_err_and(Error::may_have_run) {
-                        self.lane.unfinished.fetch_sub(1, Ordering::SeqCst);
-                    }
-                    return outcome;
-                }
-            }
+                            biased;
+                            Some(notice) = self.progress.recv() => {
+                                let total = notice.total.map(|total| total.as_f64());
+                                cx.progress_with(notice.progress.as_f64(), total, notice.message.as_deref()).await;
+                            }
+                            Some(event) = self.own_events.recv() => self.event = Some(event),
+            Some(event) = next_event => self.event = Some(event),
+                            Some(outcome) = self.call.join_next() => {
+                                let outcome = outcome.map_err(Error::internal)?;
+                                if !outcome.as_ref().is_err_and(Error::may_have_run) {
+                                    self.lane.unfinished.fetch_sub(1, Ordering::SeqCst);
+                                }
+                                return outcome;
+                            }
+                        }
         }
     }
 

@@ -151,7 +151,7 @@ pub fn json_rpc_error(body: &[u8]) -> Option<ErrorObject> {
 }
 
 /// The protocol has no code for it, so servers that do not answer 404 say it in words.
-pub fn means_session_lost(error: &ErrorObject) -> bool {
+fn means_session_lost(error: &ErrorObject) -> bool {
     let message = error.message.to_lowercase();
     let phrases = [
         "session not found",

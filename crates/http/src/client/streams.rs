@@ -160,14 +160,12 @@ pub async fn standing(channel: &Channel, headers: HeaderMap, opened: oneshot::Se
                     }
                 }
             }
-            // Once it has worked, a 404 is about the session rather than about GET.
-            Ok(response) if has_one && response.status() == 404 => {
-                return drop(channel.refusal(response).await);
-            }
             Ok(response) if matches!(response.status().as_u16(), 429 | 502..=504) => {}
             Ok(response)
                 if has_one && (response.status() == 409 || position.last_id.take().is_some()) => {}
             Err(error) if may_pass(&error) => {}
+            // Once it has worked, its loss is the session's, and subscribers must learn of that.
+            _ if has_one => return channel.deliver(Incoming::Stale).await,
             _ => return,
         }
         position.pause().await;

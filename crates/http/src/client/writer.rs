@@ -185,16 +185,20 @@ async fn request(
     deliver_body(channel, id, response).await
 }
 
+/// With status 200 the call may have run, and a tool can have sessions of its own, so only the
+/// official SDKs' exact refusal counts.
+fn is_before_dispatch(error: &mcp_strata_types::model::ErrorObject) -> bool {
+    error.code == -32001 && error.message.eq_ignore_ascii_case("session not found")
+}
+
 async fn deliver_body(channel: &Channel, id: &Id, response: Response) -> Result<()> {
     let status = response.status();
     let body = channel::read(response, channel.limits.message_bytes).await?;
     let may_be_lost = channel.session.get().is_some()
         && body.len() < 512
         && memchr::memmem::find(&body, b"\"error\"").is_some();
-    if let Some(error) = may_be_lost
-        .then(|| channel::json_rpc_error(&body))
-        .flatten()
-        .filter(channel::means_session_lost)
+    if let Some(error) =
+        may_be_lost.then(|| channel::json_rpc_error(&body)).flatten().filter(is_before_dispatch)
     {
         return Err(channel.session_lost(error.message).await);
     }

@@ -10,6 +10,7 @@ use http::{StatusCode, request::Parts};
 use mcp_strata_core::{lock, memory};
 use mcp_strata_server::{
     Principal, random_id,
+    session::Session,
     store::{self, Signal},
 };
 use tokio::sync::mpsc;
@@ -23,18 +24,21 @@ use super::{
 };
 use crate::{headers, sse::Event};
 
-type Owner = Option<String>;
+/// The principal that opened a connection, and its scopes, with which every call on it runs.
+type Owner = Option<(String, Vec<String>)>;
+
+fn admits(owner: &Owner, caller: Option<&Principal>) -> bool {
+    match (owner, caller) {
+        (Some((id, scopes)), Some(caller)) => caller.id == *id && caller.has_scopes(scopes),
+        (owner, caller) => owner.is_none() && caller.is_none(),
+    }
+}
 
 /// The way into each connection whose stream this process holds.
 pub type Streams = Arc<Mutex<HashMap<String, (Owner, mpsc::Sender<Vec<u8>>)>>>;
 
 pub fn session_in(query: &str) -> Option<&str> {
     query.split('&').find_map(|pair| pair.strip_prefix("sessionId="))
-}
-
-/// The record that says who owns a connection, and the topic by which other replicas reach it.
-fn key(id: &str) -> String {
-    format!("connection:{id}")
 }
 
 pub async fn open(endpoint: &Arc<Endpoint>, parts: Parts, principal: Option<Principal>) -> Answer {
@@ -44,8 +48,13 @@ pub async fn open(endpoint: &Arc<Endpoint>, parts: Parts, principal: Option<Prin
             "this is an MCP endpoint; Accept must list text/event-stream",
         ));
     }
-    let (id, owner) = (random_id(), principal.as_ref().map(|principal| principal.id.clone()));
-    let (key, record, ttl) = (key(&id), store::encode(&owner)?, store::HEARTBEAT * 15);
+    let (id, owner) = (
+        random_id(),
+        principal.as_ref().map(|principal| (principal.id.clone(), principal.scopes.clone())),
+    );
+    // The key of the record that says who owns it, and the topic by which other replicas reach it.
+    let (key, record, ttl) =
+        (Session::connection_key(&id), store::encode(&owner)?, store::HEARTBEAT * 15);
     let mut signals = endpoint.server.store().subscribe(&key);
     endpoint.server.store().put(&key, &record, ttl).await?;
     let ((inbox, incoming), (outgoing, events)) = (mpsc::channel(1), mpsc::channel(1));
@@ -65,7 +74,9 @@ pub async fn open(endpoint: &Arc<Endpoint>, parts: Parts, principal: Option<Prin
         let serve = server.serve_with(
             memory::over_channels(incoming, outgoing, *server.limits()),
             |exchange| {
-                exchange.ending = shared.ending.clone();
+                (exchange.ending, exchange.shutdown_timeout) =
+                    (shared.ending.clone(), shared.shutdown_timeout);
+                exchange.connection = Some(id.clone());
                 describe(exchange, parts, principal);
             },
         );
@@ -106,17 +117,16 @@ pub async fn post(
     principal: Option<&Principal>,
     body: &[u8],
 ) -> Answer {
-    let (store, caller) =
-        (endpoint.server.store(), principal.map(|principal| principal.id.clone()));
+    let (store, key) = (endpoint.server.store(), Session::connection_key(id));
     let here = lock(&endpoint.legacy).get(id).cloned();
     match here {
-        Some((owner, inbox)) if owner == caller => {
+        Some((owner, inbox)) if admits(&owner, principal) => {
             inbox.send(body.into()).await.map_err(|_| not_found())?
         }
-        None if store.load::<Owner>(&key(id), None).await? == Some(caller) => {
+        None if store.load(&key, None).await?.is_some_and(|owner| admits(&owner, principal)) => {
             let text = str::from_utf8(body)
                 .map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "the body is not UTF-8"))?;
-            store.publish(&key(id), &store::encode(&text)?).await?;
+            store.publish(&key, &store::encode(&text)?).await?;
         }
         _ => return Err(not_found()),
     }

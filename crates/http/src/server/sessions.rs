@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, OnceLock},
+    time::Duration,
 };
 
 use http::{StatusCode, request::Parts};
@@ -10,7 +11,7 @@ use mcp_strata_core::{Error, ledger, lock};
 use mcp_strata_server::{
     Principal, random_id,
     session::{Peer, Session},
-    store::{self, Signal, Signals},
+    store::{self, Signal, Signals, Store},
 };
 use mcp_strata_types::{
     ProtocolVersion,
@@ -27,8 +28,11 @@ use super::{
 };
 use crate::headers;
 
-/// The topic on which replicas pass on what concerns a call that runs elsewhere.
-const RELAY: &str = "sessions";
+/// The topic on which replicas pass on what concerns a call that runs elsewhere, and the log from
+/// which they read it after a lost signal.
+const RELAY: &str = "relay:all";
+/// How many messages that log keeps, and for how long after the last.
+const RELAY_KEPT: (usize, Duration) = (4096, Duration::from_secs(30));
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -75,7 +79,11 @@ impl Sessions {
     fn enter(&self, endpoint: &Endpoint, id: &str) -> Active {
         self.relay.get_or_init(|| {
             let signals = endpoint.server.store().subscribe(RELAY);
-            JoinSet::from_iter([receive_relayed(signals, self.active.clone())])
+            JoinSet::from_iter([receive_relayed(
+                signals,
+                endpoint.server.store().clone(),
+                self.active.clone(),
+            )])
         });
         let mut table = lock(&self.active);
         let (session, users) =
@@ -85,21 +93,45 @@ impl Sessions {
     }
 }
 
-async fn receive_relayed(mut signals: Signals, active: Arc<Table>) {
-    let find = |id: &str| lock(&active).get(id).map(|(session, _)| session.clone());
+async fn relay(store: &dyn Store, relayed: Relayed) -> mcp_strata_core::Result<()> {
+    let entry = store::encode(&relayed)?;
+    let position = store.append(RELAY, &entry, RELAY_KEPT.0, RELAY_KEPT.1).await?;
+    store.publish(RELAY, &store::encode(&(position, entry))?).await
+}
+
+async fn receive_relayed(mut signals: Signals, store: Arc<dyn Store>, active: Arc<Table>) {
+    let mut last = (0, tokio::time::Instant::now());
     loop {
-        let Signal::Message(text) = signals.next().await else { continue };
-        match store::decode(&text) {
-            Ok(Relayed::Deleted { session }) => find(&session).iter().for_each(Session::cancel_all),
-            Ok(Relayed::Message { session, body }) => {
-                let Some(session) = find(&session) else { continue };
-                let frame = envelope::parse(body.as_bytes(), envelope::MAX_DEPTH);
-                let relayable =
-                    frame.messages().iter().filter(|message| is_about_a_request(message));
-                relayable.for_each(|message| _ = session.deliver(message.clone()));
+        // A log that has expired counts from 1 again.
+        let signal = signals.next().await;
+        let after = if last.1.elapsed() < RELAY_KEPT.1 { last.0 } else { 0 };
+        let received = match signal {
+            Signal::Message(text) => {
+                store::decode(&text).map(|(position, entry)| (position, vec![entry]))
             }
-            Err(error) => tracing::warn!(%error, "skipped a signal"),
+            Signal::Missed => store.read(RELAY, after).await,
+        };
+        match received {
+            Ok((position, entries)) => {
+                last = (position, tokio::time::Instant::now());
+                entries.iter().for_each(|entry| deliver_relayed(entry, &active));
+            }
+            Err(error) => tracing::warn!(%error, "cannot read what other replicas passed on"),
         }
+    }
+}
+
+fn deliver_relayed(text: &str, active: &Table) {
+    let find = |id: &str| lock(active).get(id).map(|(session, _)| session.clone());
+    match store::decode(text) {
+        Ok(Relayed::Deleted { session }) => find(&session).iter().for_each(Session::cancel_all),
+        Ok(Relayed::Message { session, body }) => {
+            let Some(session) = find(&session) else { return };
+            let frame = envelope::parse(body.as_bytes(), envelope::MAX_DEPTH);
+            let relayable = frame.messages().iter().filter(|message| is_about_a_request(message));
+            relayable.for_each(|message| _ = session.deliver(message.clone()));
+        }
+        Err(error) => tracing::warn!(%error, "skipped a signal"),
     }
 }
 
@@ -196,7 +228,7 @@ pub async fn handle(endpoint: &Arc<Endpoint>, post: Post) -> Answer {
             session: id.into(),
             body: String::from_utf8_lossy(&post.body).into(),
         };
-        store.publish(RELAY, &store::encode(&relayed)?).await?;
+        relay(&**store, relayed).await?;
     }
     let marks = requests
         .iter()
@@ -232,7 +264,7 @@ async fn without_session(endpoint: &Endpoint, post: Post) -> Answer {
 pub async fn delete(endpoint: &Endpoint, parts: &Parts, principal: Option<&Principal>) -> Answer {
     let ((id, _), store) = (load(endpoint, parts, principal).await?, endpoint.server.store());
     store.delete(&Session::key(id)).await?;
-    store.publish(RELAY, &store::encode(&Relayed::Deleted { session: id.into() })?).await?;
+    relay(&**store, Relayed::Deleted { session: id.into() }).await?;
     // A signal on its own topic ends its standing stream.
     store.publish(&Session::key(id), &store::encode(&"")?).await?;
     Ok(response::empty(StatusCode::OK))

@@ -289,7 +289,7 @@ async fn standing(
 ) -> Answer {
     let (store, key, this) =
         (endpoint.server.store(), Session::key(&session), store::encode(&random_id())?);
-    let (changes, position) = Changes::after(&endpoint.server, after).await?;
+    let (changes, position) = Changes::after(&endpoint.server, &session, after).await?;
     // Each notice goes out on one stream only, so the newest stream ends the others.
     let mut signals = store.subscribe(&key);
     store.publish(&key, &this).await?;

@@ -1,0 +1,178 @@
+//! The generator, on copies of `schema/`.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    io::{Read, Write},
+    path::{Path, PathBuf},
+};
+
+use clap::Parser;
+use mcp_strata_codegen as codegen;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const DATE: &str = "2099-01-01";
+
+fn files(root: &Path, folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let entries =
+        root.join(folder).read_dir().unwrap().map(|entry| folder.join(entry.unwrap().file_name()));
+    let read = |path: PathBuf| {
+        fs::read(root.join(&path))
+            .map_or_else(|_| files(root, &path), |bytes| [(path.clone(), bytes)].into())
+    };
+    entries.flat_map(read).collect()
+}
+
+fn tree() -> TempDir {
+    let tree = tempfile::tempdir().unwrap();
+    for (path, bytes) in files(codegen::workspace(), Path::new("schema")) {
+        fs::create_dir_all(tree.path().join(&path).parent().unwrap()).unwrap();
+        fs::write(tree.path().join(path), bytes).unwrap();
+    }
+    tree
+}
+
+fn small() -> Value {
+    include_str!("small-schema.json").parse().unwrap()
+}
+
+fn add(tree: &TempDir, words: &[&str]) -> anyhow::Result<()> {
+    #[derive(Parser)]
+    struct Arguments {
+        #[command(flatten)]
+        new: codegen::NewRevision,
+    }
+    codegen::add(tree.path(), &Arguments::parse_from([&["add"], words].concat()).new)
+}
+
+/// The error for adding this text, after checking that the tree is as it was.
+fn refusal(text: &str, words: &[&str]) -> String {
+    let (tree, file) = (tree(), tempfile::NamedTempFile::new().unwrap());
+    fs::write(&file, text).unwrap();
+    let before = files(tree.path(), Path::new(""));
+    let error =
+        add(&tree, &[words, &["--from", file.path().to_str().unwrap()]].concat()).unwrap_err();
+    assert!(before == files(tree.path(), Path::new("")), "the tree has changed");
+    format!("{error:#}")
+}
+
+#[test]
+fn the_generated_files_are_up_to_date() {
+    codegen::check(codegen::workspace()).unwrap_or_else(|error| panic!("{error}"));
+}
+
+#[test]
+fn drift_names_the_file_and_the_command() {
+    let tree = tree();
+    codegen::generate(tree.path()).unwrap();
+    fs::write(tree.path().join("crates/types/src/generated/stray.rs"), "").unwrap();
+    let error = codegen::check(tree.path()).unwrap_err().to_string();
+    assert!(
+        error.contains("run `cargo codegen`")
+            && error.ends_with("stray.rs")
+            && error.lines().count() == 2,
+        "{error}"
+    );
+}
+
+#[test]
+fn a_revision_is_downloaded_added_and_compared() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (tree, repository) = (tree(), format!("http://{}", listener.local_addr().unwrap()));
+    let server = std::thread::spawn(move || {
+        let (mut stream, mut request, body) =
+            (listener.accept().unwrap().0, [0; 4096], small().to_string());
+        let length = stream.read(&mut request).unwrap();
+        write!(stream, "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n{body}", body.len()).unwrap();
+        String::from_utf8_lossy(&request[..length]).into_owned()
+    });
+    add(&tree, &[DATE, "--repository", &repository, "--commit", "abc", "--no-build"]).unwrap();
+    assert!(server.join().unwrap().starts_with("GET /abc/schema/2099-01-01/schema.json "));
+    let read = |path: &str| fs::read_to_string(tree.path().join(path)).unwrap();
+    assert!(read("crates/types/src/generated/version.rs").contains("V2099_01_01"));
+    assert!(read("crates/types/src/generated/methods.rs").contains("pub struct CountNotes;"));
+    let diff = codegen::diff(tree.path(), "2026-07-28", DATE).unwrap();
+    for line in [
+        "+ notes/count (ClientToServer, CountNotesRequestParams -> CountNotesResult)\n",
+        "- prompts/get  [breaks]\n",
+        "+ costHint: optional integer\n",
+        "- Icon\n",
+    ] {
+        assert!(diff.contains(line), "{line} is not in:\n{diff}");
+    }
+}
+
+#[test]
+fn bad_input_is_refused_by_name() {
+    let schema = small().to_string();
+    assert!(refusal("<html>", &[DATE]).contains("not an MCP schema"));
+    assert!(refusal(r#"{"$defs": {}}"#, &[DATE]).contains("defines no method"));
+    assert!(refusal(&schema, &[DATE, "--sha256", "00"]).contains("wrong checksum"));
+    assert!(refusal(&schema, &["2099-02-30"]).contains("not a date"));
+    assert!(refusal(&schema, &["2025-01-01"]).contains("not after the newest"));
+    // There is no workspace to build here, so this fails after the files were written.
+    assert!(refusal(&schema, &[DATE]).contains("nothing was changed"));
+}
+
+#[test]
+fn what_needs_a_decision_says_where_it_goes() {
+    let video =
+        json!({"type": "object", "properties": {"type": {"const": "video"}}, "required": ["type"]});
+    let mut arms = small()["$defs"]["ContentBlock"]["anyOf"].take();
+    arms.as_array_mut().unwrap().push(video);
+    let cases = [
+        (
+            "/ContentBlock/anyOf",
+            arms,
+            &[
+                "ContentBlock.ContentBlockVideo is in 2099-01-01, but not in 2024-11-05",
+                "schema/rules.json",
+                "crates/types/src/rules/",
+            ][..],
+        ),
+        (
+            "/Tool/required",
+            json!(["name", "inputSchema", "costHint"]),
+            &["Tool.costHint is required in 2099-01-01"],
+        ),
+        ("/Tool/required", json!(["inputSchema"]), &["Tool.name is required before", "`loosened`"]),
+        (
+            "/Tool/properties/name",
+            json!({"type": "integer"}),
+            &["Tool.name is integer in 2099-01-01, but string in 2024-11-05"],
+        ),
+        (
+            "/Tool/properties/name",
+            json!({"not": {}}),
+            &["/$defs/Tool/properties/name/not: the keyword `not` is not understood"],
+        ),
+        (
+            "/Tool/properties/name",
+            json!({"$ref": "#/$defs/None"}),
+            &["/$defs/Tool/properties/name: there is no definition `None`"],
+        ),
+    ];
+    for (pointer, value, parts) in cases {
+        let mut schema = small();
+        *schema["$defs"].pointer_mut(pointer).unwrap() = value;
+        let error = refusal(&schema.to_string(), &[DATE]);
+        assert!(parts.iter().all(|part| error.contains(part)), "{error}");
+    }
+}
+
+#[test]
+fn an_import_checks_its_pin_and_its_errata() {
+    let (tree, file) =
+        (tree(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/small-schema.json"));
+    let failure =
+        |date| format!("{:#}", codegen::import(tree.path(), date, Some(&file)).unwrap_err());
+    assert!(failure("2026-07-28").contains("not the pinned schema"));
+    add(&tree, &[DATE, "--from", file.to_str().unwrap(), "--no-build"]).unwrap();
+    fs::copy(
+        tree.path().join("schema/2026-07-28/errata.json"),
+        tree.path().join("schema/2099-01-01/errata.json"),
+    )
+    .unwrap();
+    assert!(failure(DATE).contains("no longer applies"));
+}

@@ -1,0 +1,54 @@
+//! The tests that need only Rust. One binary, since linking is most of their cost.
+
+mod auth;
+mod client;
+mod config;
+mod docs;
+mod features;
+mod http_client;
+mod http_server;
+mod input;
+mod protection;
+mod protocol;
+mod schemas;
+#[cfg(unix)]
+mod stdio;
+mod tasks;
+mod transports;
+mod types;
+
+use mcp_strata::{Client, ProtocolVersion, Server, testing};
+
+const OLD: ProtocolVersion = ProtocolVersion::V2025_11_25;
+const NEW: ProtocolVersion = ProtocolVersion::V2026_07_28;
+
+/// The revisions from one date on, up to the last that these tests were written for.
+fn since(date: &str) -> impl Iterator<Item = ProtocolVersion> {
+    ProtocolVersion::ALL
+        .iter()
+        .copied()
+        .filter(move |version| version.as_str() >= date && *version <= NEW)
+}
+
+/// A client of each revision.
+fn clients(server: &Server) -> impl Iterator<Item = (ProtocolVersion, Client)> {
+    since("").map(|version| (version, testing::client(server, version).build().unwrap()))
+}
+
+fn limits(edit: impl FnOnce(&mut mcp_strata::Limits)) -> mcp_strata::Limits {
+    let mut limits = mcp_strata::Limits::default();
+    edit(&mut limits);
+    limits
+}
+
+fn ms(count: u64) -> std::time::Duration {
+    std::time::Duration::from_millis(count)
+}
+
+/// Asserts that a result is an error whose text has this in it, and returns the error.
+#[track_caller]
+fn fails<T, E: std::fmt::Display>(result: Result<T, E>, part: &str) -> E {
+    let Err(error) = result else { panic!("expected an error about {part:?}") };
+    assert!(error.to_string().contains(part), "expected {part:?} in: {error}");
+    error
+}

@@ -1,0 +1,120 @@
+//! Servers as child processes. A doc comment names a field case.
+
+use std::{fs, path::Path, process::Stdio};
+
+use mcp_strata::{Client, ErrorKind, Value, json, stdio::Command};
+use mcp_strata_tests::{eventually, wire::*};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+use crate::{NEW, fails, ms};
+
+const SERVER: &str = env!("CARGO_BIN_EXE_bench-server");
+
+/// A shell script, in which `$0` is the server.
+fn script(folder: &Path, text: &str) -> Command {
+    Command::new("sh").args(["-c", text, SERVER]).current_dir(folder)
+}
+
+async fn assert_gone(folder: &Path, file: &str) {
+    let pid = fs::read_to_string(folder.join(file)).unwrap();
+    let state = || {
+        std::process::Command::new("ps")
+            .args(["-o", "stat=", "-p", pid.trim()])
+            .output()
+            .unwrap()
+            .stdout
+    };
+    // An orphan that nobody has reaped yet is gone too.
+    eventually("the process is gone", || {
+        state().trim_ascii().first().is_none_or(|state| *state == b'Z')
+    })
+    .await;
+}
+
+/// staged-child-shutdown
+#[tokio::test]
+async fn shutdown_goes_from_eof_to_term_to_kill_and_leaves_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let children = [
+        ("$0 stdio; sleep 0.2; echo > marker", 20_000, true),
+        ("trap 'echo > marker; exit' TERM; $0 stdio; sleep 600 & wait", 500, true),
+        ("trap '' TERM; $0 stdio; sleep 600; echo > marker", 100, false),
+    ];
+    for (text, grace, marks) in children {
+        let text =
+            format!("echo $$ > pid; (trap '' TERM; exec sleep 600) & echo $! > helper; {text}");
+        let client = Client::new(script(folder.path(), &text).shutdown_grace(ms(grace)));
+        client.ping().await.unwrap();
+        client.close().await;
+        assert_eq!(fs::remove_file(folder.path().join("marker")).is_ok(), marks, "{text}");
+        assert_gone(folder.path(), "pid").await;
+        assert_gone(folder.path(), "helper").await;
+    }
+}
+
+#[tokio::test]
+async fn a_child_that_dies_fails_its_calls_with_its_stderr_and_is_started_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let noisy = "echo $$ > pid; yes chatter | head -c 300000 >&2; echo last words >&2; echo not json; env > env; exec $0 stdio";
+    let client = Client::new(script(folder.path(), noisy).env("GIVEN", "yes"));
+    client.ping().await.unwrap();
+    let environment = fs::read_to_string(folder.path().join("env")).unwrap();
+    assert!(
+        environment.contains("GIVEN=yes")
+            && environment.contains("PATH=")
+            && !environment.contains("CARGO_PKG_NAME")
+    );
+    let kill = async {
+        client.ping().await.unwrap();
+        tokio::process::Command::new("sh")
+            .args(["-c", "kill -9 $(cat pid)"])
+            .current_dir(&folder)
+            .status()
+            .await
+    };
+    let (outcome, _) = tokio::join!(client.call_tool("sleep", json!({"ms": 600_000})), kill);
+    assert_eq!(fails(outcome, "last words").kind(), ErrorKind::Closed);
+    assert_eq!(client.call_tool("echo", json!({"text": "again"})).await.unwrap().text(), "again");
+    drop(client);
+    assert_gone(folder.path(), "pid").await;
+    assert_eq!(
+        fails(
+            Client::new(Command::new("no-such-program")).ping().await,
+            "cannot start no-such-program"
+        )
+        .kind(),
+        ErrorKind::Connect
+    );
+}
+
+/// concurrent-large-stdio, drain-after-stdin-eof
+#[tokio::test]
+async fn every_reply_is_one_whole_line_on_a_real_pipe() {
+    let mut child = tokio::process::Command::new(SERVER)
+        .arg("stdio")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut input, mut output, text) =
+        (child.stdin.take().unwrap(), child.stdout.take().unwrap(), "é".repeat(50 << 10));
+    let calls = (0..150)
+        .map(|id| call(id, "echo", json!({"text": text})))
+        .chain((150..153).map(|id| call(id, "sleep", json!({"ms": 50}))));
+    let lines: String = calls.map(|call| format!("{}\r\n \n", in_version(call, NEW))).collect();
+    let write = async move {
+        for fragment in format!("\u{feff}{}", lines.trim_end()).as_bytes().chunks(7919) {
+            input.write_all(fragment).await.unwrap();
+        }
+    };
+    let mut replies = String::new();
+    tokio::join!(write, output.read_to_string(&mut replies)).1.unwrap();
+    let mut ids: Vec<_> = replies
+        .lines()
+        .map(|line| line.parse::<Value>().unwrap())
+        .filter_map(|r| r.get("result").and(r["id"].as_u64()))
+        .collect();
+    ids.sort();
+    assert_eq!(ids, (0..153).collect::<Vec<_>>());
+    assert!(child.wait().await.unwrap().success());
+}

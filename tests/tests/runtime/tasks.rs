@@ -1,0 +1,141 @@
+//! One handler for both forms of tasks.
+
+use std::sync::Arc;
+
+use mcp_strata::{
+    Client, Context, Error, Principal, Result, Server, Started, Task, Tasks, Tool, json,
+    model::TaskStatus,
+    testing::{self, InMemory},
+};
+use mcp_strata_tests::{basic, wire::*};
+use tokio::sync::Notify;
+
+use crate::{NEW, OLD, fails, input::*, ms, since};
+
+fn server(stopped: &Arc<Notify>) -> Server {
+    let hang = async |cx: Context| -> Result<()> {
+        cx.task_status("waiting").await?;
+        let stopped = cx.state::<Arc<Notify>>()?;
+        tokio::spawn(async move { (cx.cancelled().await, stopped.notify_one()) });
+        std::future::pending().await
+    };
+    let deferred = async |cx: Context| -> Result<String> {
+        let before = name(&cx, "before").await?;
+        cx.begin_task().await;
+        Ok(format!("{before} {} {}", name(&cx, "after").await?, name(&cx, "after").await?))
+    };
+    let server = basic()
+        .state(stopped.clone())
+        .extension(Tasks::new().ttl(ms(60_000)).poll_interval(ms(10)));
+    let server = server
+        .with(Tool::new("quick", "", async || "done").task())
+        .with(Tool::new("hang", "", hang).task_required());
+    let broken =
+        Tool::new("broken", "", async || Err::<(), _>(Error::protocol(7, "broken"))).task();
+    server.with(Tool::new("ask", "", deferred).task_deferred()).with(broken).build().unwrap()
+}
+
+async fn start(client: &Client, tool: &str) -> Task {
+    let Started::Task(task) = client.start_tool(tool, ()).await.unwrap() else {
+        panic!("{tool} is no task")
+    };
+    task
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_task_runs_asks_fails_and_is_cancelled() {
+    let stopped = Arc::default();
+    for version in [OLD, NEW] {
+        let client = answering(testing::client(&server(&stopped), version)).build().unwrap();
+        // Dropping the call cancels its task, which the client started without having listed the tool.
+        assert!(tokio::time::timeout(ms(500), client.call_tool("hang", ())).await.is_err());
+        tokio::time::timeout(ms(500), stopped.notified()).await.unwrap();
+        assert_eq!(start(&client, "quick").await.wait().await.unwrap().text(), "done");
+        assert_eq!(start(&client, "ask").await.wait().await.unwrap().text(), "before after after");
+        assert_eq!(fails(start(&client, "broken").await.wait().await, "broken").code(), Some(7));
+
+        let task = start(&client, "hang").await;
+        tokio::time::sleep(ms(20_000)).await;
+        let state = task.state().await.unwrap();
+        assert_eq!(
+            (state.status, state.message.as_deref()),
+            (TaskStatus::Working, Some("waiting"))
+        );
+        task.cancel().await.unwrap();
+        stopped.notified().await;
+        assert_eq!(
+            (task.state().await.unwrap().status, task.cancel().await.is_ok()),
+            (TaskStatus::Cancelled, version == NEW)
+        );
+        assert_eq!(client.tasks().await.unwrap().len(), if version == OLD { 5 } else { 0 });
+
+        let expiring = start(&client, "hang").await;
+        stopped.notified().await;
+        fails(expiring.state().await, "expired");
+    }
+}
+
+#[tokio::test]
+async fn without_tasks_a_tool_runs_directly_or_is_refused() {
+    for version in since("").filter(|version| *version != OLD) {
+        let client = testing::client(&server(&Arc::default()), version)
+            .capabilities(|all| all.extensions = None)
+            .build()
+            .unwrap();
+        assert!(
+            matches!(client.start_tool("quick", ()).await.unwrap(), Started::Done(result) if result.text() == "done")
+        );
+        assert_eq!(
+            client.call_tool("hang", ()).await.unwrap_err().code(),
+            Some(if version == NEW { -32021 } else { -32601 })
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_task_belongs_to_its_principal_in_either_era() {
+    let server = server(&Arc::default());
+    let as_who = |who, version| {
+        Client::builder(InMemory::new(&server).principal(Principal::new(who)))
+            .versions([version])
+            .build()
+            .unwrap()
+    };
+    for (starts, follows) in [(OLD, NEW), (NEW, OLD)] {
+        let task = start(&as_who("ada", starts), "quick").await;
+        fails(Task::new(&as_who("eve", follows), task.id()).cancel().await, "there is no task");
+        assert_eq!(
+            Task::new(&as_who("ada", follows), task.id()).wait().await.unwrap().text(),
+            "done"
+        );
+    }
+    assert!(as_who("eve", OLD).tasks().await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn status_notifications_reach_a_listener() {
+    let server = server(&Arc::default());
+    let task = start(&testing::client(&server, NEW).build().unwrap(), "hang").await;
+    let listen = in_version(
+        request(
+            1,
+            "subscriptions/listen",
+            json!({"notifications": {"taskIds": [task.id(), "none"]}}),
+        ),
+        NEW,
+    );
+    let mut raw = Raw::connect(&server, OLD);
+    assert_eq!(raw.ask(listen.clone()).await["error"]["code"], -32021);
+    let mut declared = listen;
+    declared["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"] =
+        json!({"extensions": {"io.modelcontextprotocol/tasks": {}}});
+    assert_eq!(raw.ask(declared).await["params"]["notifications"], json!({"taskIds": [task.id()]}));
+    assert_eq!(raw.next().await["params"]["status"], "working");
+    task.cancel().await.unwrap();
+    let notice = raw.next().await;
+    assert_eq!(
+        (&notice["method"], &notice["params"]["status"]),
+        (&json!("notifications/tasks"), &json!("cancelled"))
+    );
+    assert_eq!(notice["params"]["_meta"]["io.modelcontextprotocol/subscriptionId"], 1);
+}

@@ -1,0 +1,225 @@
+//! The generated types: seeded properties over all of them, and each projection rule.
+
+use std::sync::{Arc, Mutex};
+
+use fastrand::Rng;
+use mcp_strata::{Object, Value, json, methods, model, types::*};
+use mcp_strata_tests::{TypeVisitor, each_type, sample::Sampler};
+use serde::de::DeserializeOwned;
+
+use crate::{NEW, OLD, fails};
+
+struct Properties(usize);
+
+impl TypeVisitor for Properties {
+    fn alias<D: Wire + DeserializeOwned>(&mut self, version: ProtocolVersion, name: &str) {
+        for seed in 0..20 {
+            let sample = Sampler::Random(Rng::with_seed(seed)).sample(D::shape(), name);
+            let decoded: D = serde_json::from_str(&sample.to_string())
+                .unwrap_or_else(|error| panic!("{version} {name}: {error}"));
+            assert_eq!(json!(decoded), sample, "{version} {name}, seed {seed}");
+        }
+        self.0 += 1;
+    }
+
+    fn named<D, M>(&mut self, version: ProtocolVersion, name: &str)
+    where
+        D: Wire + DeserializeOwned + Into<M> + TryFrom<M, Error = ProjectionError>,
+    {
+        self.alias::<D>(version, name);
+        for seed in 0..20 {
+            let sample = Sampler::Random(Rng::with_seed(seed)).sample(D::shape(), name);
+            let back = D::try_from(D::from_json(sample.clone()).unwrap().into());
+            assert_eq!(back.map(|dated| json!(dated)), Ok(sample), "{version} {name}, seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn decoding_and_the_way_through_the_model_lose_nothing() {
+    let mut properties = Properties(0);
+    each_type(&mut properties);
+    assert!(properties.0 > 700);
+}
+
+fn project<D: Wire + TryFrom<M, Error = ProjectionError>, M: Wire>(
+    json: Value,
+) -> Result<Value, ProjectionError> {
+    D::try_from(M::from_json(json).unwrap()).map(|dated| json!(dated))
+}
+
+fn tool_result(version: &str, json: Value) -> Value {
+    let result = model::CallToolResult::from_json(json).unwrap();
+    methods::CallTool::encode_result(version.parse().unwrap(), result, Object::new())
+        .unwrap()
+        .to_value()
+        .unwrap()
+}
+
+#[test]
+fn errors_name_the_path_and_tags_are_checked() {
+    let wrong = json!({"content": [{"type": "text", "text": "a"}, {"type": "image", "data": 1, "mimeType": ""}]});
+    assert_eq!(
+        model::CallToolResult::from_json(wrong).unwrap_err().to_string(),
+        "content[1].data: expected a string"
+    );
+    fails(
+        v2024_11_05::ContentBlock::from_json(json!({"type": "audio", "data": "", "mimeType": ""})),
+        r#"type: expected "text" or"#,
+    );
+    fails(
+        v2026_07_28::DiscoverRequest::from_json(
+            json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"_meta": {}}}),
+        ),
+        "method",
+    );
+}
+
+/// fractional-priority
+#[test]
+fn a_fractional_priority_is_kept() {
+    let text = r#"{"content":[{"type":"text","text":"dry","annotations":{"priority":0.35}}]}"#;
+    assert_eq!(
+        serde_json::to_string(&serde_json::from_str::<v2025_06_18::CallToolResult>(text).unwrap())
+            .unwrap(),
+        text
+    );
+}
+
+#[test]
+fn a_later_member_is_read_but_never_written() {
+    let early = v2024_11_05::Implementation::from_json(
+        json!({"name": "n", "version": "1", "title": "T", "x-own": 1}),
+    )
+    .unwrap();
+    let mut lifted = model::Implementation::from(early);
+    assert_eq!(lifted.title.as_deref(), Some("T"));
+    lifted.extra.insert("websiteUrl".into(), json!("smuggled"));
+    assert_eq!(
+        json!(v2025_03_26::Implementation::try_from(lifted).unwrap()),
+        json!({"name": "n", "version": "1", "x-own": 1})
+    );
+}
+
+#[test]
+fn structured_results_take_the_form_of_each_revision() {
+    let once = json!({"content": [{"type": "text", "text": "[1]"}]});
+    assert_eq!(tool_result("2025-03-26", json!({"content": [], "structuredContent": [1]})), once);
+    assert_eq!(
+        tool_result(
+            "2025-03-26",
+            json!({"content": [{"type": "text", "text": "[1]"}], "structuredContent": [1]})
+        ),
+        once
+    );
+    assert_eq!(
+        tool_result("2025-06-18", json!({"content": [], "structuredContent": null}))["structuredContent"],
+        json!({"result": null})
+    );
+    let newest = json!({"content": [], "structuredContent": null, "resultType": "complete"});
+    assert_eq!(
+        tool_result("2026-07-28", json!({"content": [], "structuredContent": null})),
+        newest
+    );
+}
+
+#[test]
+fn a_wrapped_output_schema_keeps_its_references() {
+    let output = json!({"type": "array", "items": {"anyOf": [{"$ref": "#"}, {"$ref": "#/$defs/leaf"}]}, "$defs": {"leaf": {"const": {"$ref": "#"}}}});
+    let tool = json!({"name": "t", "inputSchema": {"type": "object", "properties": {"a": true, "b": false}}, "outputSchema": output});
+    let tool = project::<v2025_11_25::Tool, model::Tool>(tool).unwrap();
+    assert_eq!(tool["inputSchema"]["properties"], json!({"a": {}, "b": {"not": {}}}));
+    assert!(jsonschema::is_valid(&tool["outputSchema"], &json!({"result": [[{"$ref": "#"}]]})));
+    assert!(!jsonschema::is_valid(&tool["outputSchema"], &json!({"result": [1]})));
+}
+
+#[test]
+fn sampling_is_split_or_refused() {
+    let to_old =
+        project::<v2024_11_05::CreateMessageRequestParams, model::CreateMessageRequestParams>;
+    let with = |content: Value| json!({"maxTokens": 1, "messages": [{"role": "user", "content": content}]});
+    let split = to_old(with(json!([{"type": "text", "text": "a"}, {"type": "audio", "data": "", "mimeType": "audio/wav"}]))).unwrap();
+    assert_eq!(
+        split["messages"][0],
+        json!({"role": "user", "content": {"type": "text", "text": "a"}})
+    );
+    assert!(split["messages"][1]["content"]["text"].as_str().unwrap().contains("audio/wav"));
+    let refusal =
+        to_old(with(json!({"type": "tool_use", "id": "", "name": "", "input": {}}))).unwrap_err();
+    assert_eq!(refusal.path(), "messages[0].content");
+    fails(to_old(json!({"maxTokens": 1, "messages": [], "tools": []})), "tools");
+}
+
+#[test]
+fn elicitation_is_adapted_or_refused() {
+    let to_old = project::<v2025_06_18::ElicitRequestParams, model::ElicitRequestParams>;
+    let form = |field: Value| json!({"message": "m", "requestedSchema": {"type": "object", "properties": {"f": field}}});
+    let titled = to_old(form(json!({"type": "string", "oneOf": [{"const": "a", "title": "A"}]})));
+    assert_eq!(titled.unwrap(), form(json!({"type": "string", "enum": ["a"], "enumNames": ["A"]})));
+    fails(
+        to_old(form(json!({"type": "array", "items": {"type": "string", "enum": ["a"]}}))),
+        "properties.f",
+    );
+    let visit = |version| {
+        methods::Elicit::encode_params(
+            version,
+            model::ElicitRequestUrlParams::new("m", "u").into(),
+            Object::new(),
+        )
+    };
+    fails(visit(ProtocolVersion::V2025_06_18), "cannot be written in 2025-06-18");
+    assert!(
+        visit(OLD).unwrap()["elicitationId"].is_string()
+            && visit(NEW).unwrap().get("elicitationId").is_none()
+    );
+}
+
+/// Keeps the fields of every span and event.
+#[derive(Clone, Default)]
+pub struct Recorder(pub Arc<Mutex<String>>);
+
+impl tracing::field::Visit for Recorder {
+    fn record_debug(&mut self, field: &tracing::field::Field, value: &dyn std::fmt::Debug) {
+        *self.0.lock().unwrap() += &format!("{field}={value:?} ");
+    }
+}
+
+impl tracing::Subscriber for Recorder {
+    fn enabled(&self, _: &tracing::Metadata<'_>) -> bool {
+        true
+    }
+    fn new_span(&self, span: &tracing::span::Attributes<'_>) -> tracing::Id {
+        span.record(&mut self.clone());
+        tracing::Id::from_u64(1)
+    }
+    fn event(&self, event: &tracing::Event<'_>) {
+        event.record(&mut self.clone());
+    }
+    fn record(&self, _: &tracing::Id, _: &tracing::span::Record<'_>) {}
+    fn record_follows_from(&self, _: &tracing::Id, _: &tracing::Id) {}
+    fn enter(&self, _: &tracing::Id) {}
+    fn exit(&self, _: &tracing::Id) {}
+}
+
+#[tokio::test]
+async fn rules_are_events_and_spans_carry_the_trace_context() {
+    // With a second subscriber alive, tracing asks each thread's own instead of caching one answer.
+    let (recorder, _second) = (Recorder::default(), tracing::Dispatch::new(Recorder::default()));
+    let _default = tracing::subscriber::set_default(recorder.clone());
+    let content = json!([{"type": "audio", "data": "", "mimeType": ""}, {"type": "resource_link", "uri": "u", "name": "n", "_meta": {}}]);
+    tool_result("2024-11-05", json!({"content": content, "structuredContent": 1}));
+    let client = mcp_strata::testing::client(&mcp_strata_tests::basic().build().unwrap(), NEW)
+        .build()
+        .unwrap();
+    client.with_meta("traceparent", "00-abc").tools().await.unwrap();
+    let text = recorder.0.lock().unwrap().clone();
+    for part in [
+        "audio_as_resource",
+        "link_as_text",
+        "structured_as_text",
+        "TextContent._meta is left out",
+        "traceparent=\"00-abc\"",
+    ] {
+        assert!(text.contains(part), "{part} is not in {text}");
+    }
+}

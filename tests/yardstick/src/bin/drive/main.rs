@@ -1,0 +1,155 @@
+//! Measures MCP servers side by side, checking every reply. Linux only.
+//!
+//! Rounds are interleaved so that background noise hits every server alike. Each
+//! figure is the median over the rounds, with its ratio to the first server.
+
+mod http;
+mod measure;
+mod stdio;
+mod wire;
+
+use std::{process::ExitCode, time::Duration};
+
+use measure::{Metrics, median};
+use wire::{Call, Era};
+use yardstick::Result;
+
+const USAGE: &str = "usage: drive [--rounds N] [--seconds S] [--only TEXT] NAME=COMMAND...
+
+COMMAND is split on spaces and run with `stdio` or `http ADDR` appended. It must
+be the server itself or exec it, since that process is the one measured.";
+
+#[derive(Clone, Copy)]
+enum Workload {
+    /// Calls over stdio, with this many in flight.
+    Stdio(Era, Call, usize),
+    /// Small echoes over 32 keep-alive connections.
+    Http(Era),
+    IdleSessions,
+    ColdStart,
+}
+
+const WORKLOADS: [(&str, Workload); 9] = [
+    ("stdio-echo", Workload::Stdio(Era::Legacy, Call::SmallEcho, 1)),
+    ("stdio-echo-2026", Workload::Stdio(Era::Modern, Call::SmallEcho, 1)),
+    ("stdio-pipelined", Workload::Stdio(Era::Legacy, Call::SmallEcho, 64)),
+    ("stdio-1mib", Workload::Stdio(Era::Legacy, Call::LargeEcho, 1)),
+    ("stdio-tools-list", Workload::Stdio(Era::Legacy, Call::ListTools, 1)),
+    ("http-stateless", Workload::Http(Era::Modern)),
+    ("http-session", Workload::Http(Era::Legacy)),
+    ("http-idle-sessions", Workload::IdleSessions),
+    ("cold-start", Workload::ColdStart),
+];
+
+impl Workload {
+    /// Runs once against a fresh server process.
+    async fn run(self, command: &str, time: Duration) -> Result<Metrics> {
+        let run = async {
+            match self {
+                Self::Stdio(era, call, window) => {
+                    stdio::load(command, era, call, window, time).await
+                }
+                Self::Http(era) => http::load(command, era, time).await,
+                Self::IdleSessions => http::idle_sessions(command).await,
+                Self::ColdStart => stdio::cold_start(command, time).await,
+            }
+        };
+        let limit = time * 2 + Duration::from_secs(30);
+        tokio::time::timeout(limit, run).await.map_err(|_| "timed out")?
+    }
+}
+
+struct Options {
+    rounds: usize,
+    time: Duration,
+    only: String,
+    servers: Vec<(String, String)>,
+}
+
+impl Options {
+    fn parse(mut args: impl Iterator<Item = String>) -> Option<Self> {
+        let mut options = Self {
+            rounds: 3,
+            time: Duration::from_millis(800),
+            only: String::new(),
+            servers: Vec::new(),
+        };
+        while let Some(arg) = args.next() {
+            match arg.as_str() {
+                "--rounds" => options.rounds = args.next()?.parse().ok().filter(|&n| n > 0)?,
+                "--seconds" => {
+                    options.time = Duration::try_from_secs_f64(args.next()?.parse().ok()?).ok()?;
+                }
+                "--only" => options.only = args.next()?,
+                pair => {
+                    let (name, command) = pair.split_once('=')?;
+                    options.servers.push((name.into(), command.into()));
+                }
+            }
+        }
+        let has_work = WORKLOADS.iter().any(|(name, _)| name.contains(&options.only));
+        (has_work && !options.time.is_zero() && !options.servers.is_empty()).then_some(options)
+    }
+}
+
+/// Runs one workload on every server and returns each server's medians.
+async fn compare(workload: Workload, options: &Options) -> Vec<Result<Metrics>> {
+    let count = options.servers.len();
+    let mut results: Vec<Result<Vec<Metrics>>> = (0..count).map(|_| Ok(Vec::new())).collect();
+    for round in 0..options.rounds {
+        for turn in 0..count {
+            let index = (round + turn) % count;
+            let Ok(samples) = &mut results[index] else {
+                continue;
+            };
+            match workload.run(&options.servers[index].1, options.time).await {
+                Ok(metrics) => samples.push(metrics),
+                Err(error) => results[index] = Err(error),
+            }
+        }
+    }
+    results.into_iter().map(|samples| Ok(medians(&samples?))).collect()
+}
+
+fn medians(samples: &[Metrics]) -> Metrics {
+    let column = |i: usize| samples.iter().map(|sample| sample[i].1).collect();
+    let labels = samples[0].iter().enumerate();
+    labels.map(|(i, &(label, _))| (label, median(column(i)))).collect()
+}
+
+fn format_metrics(metrics: &Metrics, baseline: Option<&Metrics>) -> String {
+    let cells = metrics.iter().enumerate().map(|(i, &(label, value))| {
+        let digits = if value < 100.0 { 2 } else { 0 };
+        let ratio = baseline.map_or(String::new(), |base| format!("({:.2}x)", value / base[i].1));
+        format!("{value:>8.digits$} {label} {ratio:<8}")
+    });
+    cells.collect::<String>().trim_end().to_owned()
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let Some(options) = Options::parse(std::env::args().skip(1)) else {
+        eprintln!("{USAGE}");
+        return ExitCode::from(2);
+    };
+    let width = options.servers.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    let mut exit = ExitCode::SUCCESS;
+    for (title, workload) in WORKLOADS {
+        if !title.contains(&options.only) {
+            continue;
+        }
+        let results = compare(workload, &options).await;
+        for (index, (name, _)) in options.servers.iter().enumerate() {
+            let baseline = results[0].as_ref().ok().filter(|_| index > 0);
+            let line = match &results[index] {
+                Ok(metrics) => format_metrics(metrics, baseline),
+                Err(error) => {
+                    exit = ExitCode::FAILURE;
+                    format!("FAILED: {error}")
+                }
+            };
+            println!("{title:<18} {name:<width$} {line}");
+        }
+    }
+    exit
+}
