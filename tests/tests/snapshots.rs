@@ -105,7 +105,7 @@ impl MethodVisitor for Messages {
             let result = M::decode_result(version, sample, Reading::Strict).unwrap();
             envelope::result(
                 &Id::Integer(1),
-                &M::encode_result(version, result, Object::new()).unwrap(),
+                M::encode_result(version, result, Object::new()).unwrap(),
             )
         });
     }

@@ -138,6 +138,7 @@ pub enum Kind {
 }
 
 #[derive(Args)]
+#[group(skip)]
 pub struct Serving {
     /// Speak only these revisions to clients
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
@@ -154,6 +155,7 @@ pub struct Serving {
 }
 
 #[derive(Args)]
+#[group(skip)]
 pub struct Login {
     /// Use a client that is already registered
     #[arg(long, value_name = "ID")]

@@ -41,7 +41,7 @@ pub fn spawn(link: &Arc<State>, requests: Vec<Message>, is_batch: bool) {
                 Err(error) => Err(error),
             };
             Some(match outcome {
-                Ok(result) => envelope::result(&id?, &result),
+                Ok(result) => envelope::result(&id?, result),
                 Err(error) => envelope::error(id.as_ref(), &error, Some(version)),
             })
         }

@@ -17,7 +17,7 @@ use crate::{Context, schema};
 )]
 pub trait Handler<Shape>: Send + Sync + 'static {
     /// What the request's arguments are read into.
-    type Arguments: DeserializeOwned + JsonSchema;
+    type Arguments: DeserializeOwned + JsonSchema + 'static;
     /// What it returns.
     type Output;
     /// The future that it returns.
@@ -34,7 +34,7 @@ pub struct NoArguments {}
 
 macro_rules! handler {
     ([$($generic:ident)?] $shape:ty, $arguments:ty, ($($parameter:ty),*), |$a:pat_param, $c:pat_param| ($($value:expr),*)) => {
-        impl<F, Fut, $($generic: DeserializeOwned + JsonSchema)?> Handler<$shape> for F
+        impl<F, Fut, $($generic: DeserializeOwned + JsonSchema + 'static)?> Handler<$shape> for F
         where
             F: Fn($($parameter),*) -> Fut + Send + Sync + 'static,
             Fut: Future + Send + 'static,

@@ -116,7 +116,7 @@ impl Reply {
 
     pub(crate) fn new(id: &Id, outcome: Result<Json>) -> Self {
         match outcome {
-            Ok(result) => Self { bytes: envelope::result(id, &result), error: None },
+            Ok(result) => Self { bytes: envelope::result(id, result), error: None },
             Err(error) => Self::error(Some(id), error, None),
         }
     }

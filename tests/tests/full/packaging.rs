@@ -1,4 +1,4 @@
-//! The product from outside the checkout: its packages, a git URL, and each feature alone.
+//! The product from outside the checkout: its packages, and a git URL.
 
 use std::{fs, path::Path, process::Command};
 

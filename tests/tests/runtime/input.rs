@@ -135,7 +135,7 @@ fn retry(tool: &str, state: &Value, answers: Value) -> Value {
     request(
         1,
         "tools/call",
-        json!({"name": tool, "requestState": state, "inputResponses": answers}),
+        json!({"name": tool, "arguments": {}, "requestState": state, "inputResponses": answers}),
     )
 }
 
@@ -151,8 +151,9 @@ async fn state_is_sealed_bound_and_expires() {
         ask(server, call(1, "interview", json!({}))).await["result"]["requestState"].clone()
     };
     let (state, declined) = (begin(keyed(&[1])).await, json!({"action": "decline"}));
-    let again =
-        retry("interview", &state, json!({"first": declined, "no": declined, "third": declined}));
+    let answers = json!({"first": declined, "no": declined, "third": declined});
+    let again = retry("interview", &state, answers);
+    
 
     assert_eq!(
         ask(keyed(&[2, 1]), again.clone()).await["result"]["content"][0]["text"],

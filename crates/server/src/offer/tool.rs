@@ -1,5 +1,7 @@
 //! A tool: its definition, and the function behind it.
 
+use std::sync::Arc;
+
 use mcp_strata_core::{Error, Result, mirror::Mirrored};
 use mcp_strata_types::{
     DecodeError, Object,
@@ -20,7 +22,7 @@ pub struct Tool {
 }
 
 struct Checks {
-    input: Validator,
+    input: Arc<Validator>,
     /// Only for a schema given at run time: a derived one holds by construction.
     output: Option<Validator>,
     output_schema: Option<Object>,
@@ -44,9 +46,10 @@ impl Tool {
     where
         H: Handler<Shape, Output: IntoToolResult>,
     {
-        let mut definition = model::Tool::new(name, schema::of_input::<H::Arguments>());
+        let input = schema::validator_of::<H::Arguments>();
+        let input_schema = input.as_ref().map_or_else(|_| schema::of_input::<H::Arguments>(), |input| input.schema().clone());
+        let mut definition = model::Tool::new(name, input_schema);
         definition.output_schema = H::Output::output_schema();
-        let input = Validator::for_type(definition.input_schema.clone());
         Self::assemble(definition.with_description(description), input, Ok(None), handler)
     }
 
@@ -56,14 +59,14 @@ impl Tool {
     where
         H: Handler<Shape, Output: IntoToolResult>,
     {
-        let input = Validator::new(definition.input_schema.clone());
+        let input = Validator::new(definition.input_schema.clone()).map(Arc::new);
         let output = definition.output_schema.clone().map(Validator::new).transpose();
         Self::assemble(definition, input, output, handler)
     }
 
     fn assemble<H: Handler<Shape, Output: IntoToolResult>, Shape>(
         definition: model::Tool,
-        input: Result<Validator>,
+        input: Result<Arc<Validator>>,
         output: Result<Option<Validator>>,
         handler: H,
     ) -> Self {
@@ -135,7 +138,7 @@ impl Tool {
             );
             self.checks = Checks::new(
                 tool,
-                input,
+                input.map(Arc::new),
                 tool.output_schema.clone().map(Validator::new).transpose(),
             );
         }
@@ -178,7 +181,7 @@ fn wrong_arguments(error: &DecodeError) -> CallToolResult {
 impl Checks {
     fn new(
         tool: &model::Tool,
-        input: Result<Validator>,
+        input: Result<Arc<Validator>>,
         output: Result<Option<Validator>>,
     ) -> Result<Self> {
         if tool.name.is_empty() {

@@ -67,8 +67,11 @@ impl UriTemplate {
         let captures = self.regex.captures(uri)?;
         let mut values = Object::new();
         let captured = self.groups.iter().zip(captures.iter().skip(1));
-        for (group, text) in captured.filter_map(|(group, text)| Some((group, text?.as_str()))) {
-            if self.is_file && escapes_folder(text) {
+        for (group, found) in captured.filter_map(|(group, found)| Some((group, found?))) {
+            let (before, text) = (&uri[..found.start()], found.as_str());
+            // Joined to a folder, an absolute path would replace it.
+            let is_absolute = text.starts_with('/') && before.ends_with('/') && before != "file://";
+            if self.is_file && (is_absolute || escapes_folder(text)) {
                 return None;
             } else if group.named {
                 for pair in text.split(group.separator) {

@@ -75,6 +75,9 @@ pub fn standard_streams() -> (Input, Output, Restore) {
 }
 
 fn pollable(stream: BorrowedFd<'_>) -> io::Result<(FileType, OwnedFd)> {
+    // A large message then takes fewer wake-ups. This fails harmlessly for what is not a pipe.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::pipe::fcntl_setpipe_size(stream, 256 << 10);
     Ok((FileType::from_raw_mode(fstat(stream)?.st_mode), stream.try_clone_to_owned()?))
 }
 

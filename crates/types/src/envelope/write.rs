@@ -7,24 +7,24 @@ use crate::{Id, Json, ProtocolVersion, model::ErrorObject};
 
 /// Encodes a request. Empty params are left out.
 pub fn request(id: &Id, method: &str, params: &Value) -> Vec<u8> {
-    Line::new(0).member("id", id).call(method, params)
+    Line::new().member("id", id).call(method, params)
 }
 
 /// Encodes a notification. Empty params are left out.
 pub fn notification(method: &str, params: &Value) -> Vec<u8> {
-    Line::new(0).call(method, params)
+    Line::new().call(method, params)
 }
 
 /// Encodes a successful response.
-pub fn result(id: &Id, result: &Json) -> Vec<u8> {
-    let mut line = Line::new(result.0.len()).member("id", id).key("result");
-    line.0.extend_from_slice(&result.0);
-    line.finish()
+pub fn result(id: &Id, Json(mut result): Json) -> Vec<u8> {
+    // In the result's own buffer, since a second large one costs more in page faults than this.
+    result.splice(..0, Line::new().member("id", id).key("result").0);
+    Line(result).finish()
 }
 
 /// Encodes an error response. Without an id, `version` decides between `null` and no member.
 pub fn error(id: Option<&Id>, error: &ErrorObject, version: Option<ProtocolVersion>) -> Vec<u8> {
-    let mut line = Line::new(0);
+    let mut line = Line::new();
     if id.is_some() || version.is_none_or(|version| version.behaviour().null_error_id) {
         line = line.member("id", &id);
     }
@@ -39,8 +39,8 @@ pub fn batch(messages: &[Vec<u8>]) -> Vec<u8> {
 struct Line(Vec<u8>);
 
 impl Line {
-    fn new(payload: usize) -> Self {
-        let mut bytes = Vec::with_capacity(payload + 128);
+    fn new() -> Self {
+        let mut bytes = Vec::with_capacity(128);
         bytes.extend_from_slice(br#"{"jsonrpc":"2.0""#);
         Self(bytes)
     }
