@@ -76,3 +76,29 @@ pub async fn eventually(what: &str, holds: impl Fn() -> bool) {
     }
     panic!("this never came true: {what}");
 }
+
+/// Makes the Rust examples of the README and the manual into doctests.
+#[cfg(doctest)]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident: $path:literal,)*) => {$(
+            #[doc = include_str!(concat!("../../", $path))]
+            mod $name {}
+        )*};
+    }
+
+    pages! {
+        readme: "README.md",
+        auth: "docs/auth.md",
+        client: "docs/client.md",
+        config: "docs/config.md",
+        deployment: "docs/deployment.md",
+        http: "docs/http.md",
+        input: "docs/input.md",
+        limits: "docs/limits.md",
+        server: "docs/server.md",
+        testing: "docs/testing.md",
+        transports: "docs/transports.md",
+        types: "docs/types.md",
+    }
+}

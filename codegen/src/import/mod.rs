@@ -146,10 +146,9 @@ impl<'a> Importer<'a> {
                 self.reference(&name, node)?;
             }
             let def = read(self, &name)?;
-            if !self.open.contains(&name) || self.types.contains_key(&name) {
-                if *self.types.entry(name.clone()).or_insert_with(|| def.clone()) == def {
-                    return Ok(Ty::Ref(name));
-                }
+            let is_free = !self.open.contains(&name) || self.types.contains_key(&name);
+            if is_free && *self.types.entry(name.clone()).or_insert_with(|| def.clone()) == def {
+                return Ok(Ty::Ref(name));
             }
         }
         let Place { owner, field } = place;

@@ -32,6 +32,7 @@ mod support;
 #[allow(
     clippy::large_enum_variant,
     clippy::match_like_matches_macro,
+    clippy::module_inception,
     clippy::redundant_closure,
     clippy::too_many_arguments
 )]

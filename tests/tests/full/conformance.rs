@@ -29,7 +29,7 @@ pub fn run(arguments: &[&str]) -> BTreeSet<String> {
         for check in text.parse::<Value>().unwrap().as_array().unwrap() {
             match check["status"].as_str().unwrap() {
                 "SUCCESS" if check["id"] != "wire-schema-valid" => {
-                    drop(passed.insert(name.clone()))
+                    passed.insert(name.clone());
                 }
                 "FAILURE" | "WARNING" => {
                     let stderr =

@@ -103,7 +103,8 @@ impl Cluster {
             .map(|kind| format!("{kind}_temp_path {kind};"))
             .concat();
         // nginx insists that its default user exists only when it starts as root.
-        let user = if succeed(&mut command(&["id", "-u"])) == "0\n" { "user root root;" } else { "" };
+        let user =
+            if succeed(&mut command(&["id", "-u"])) == "0\n" { "user root root;" } else { "" };
         let config = format!(
             "{user} daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {temporary} {http} }}"
         );

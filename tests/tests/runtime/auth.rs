@@ -227,9 +227,8 @@ async fn a_failed_refresh_keeps_the_login_and_shows_no_secret() {
     for (status, redirect) in
         [(Some(503), None), (Some(400), None), (None, Some(elsewhere.origin.clone()))]
     {
-        let mut world = setup.world.lock().unwrap();
-        (world.token_status, world.token_redirect) = (status, redirect);
-        drop(world);
+        setup.world.lock().unwrap().token_status = status;
+        setup.world.lock().unwrap().token_redirect = redirect;
         let oauth = setup.oauth(saved());
         let error = Client::builder(oauth.transport().unwrap())
             .versions([NEW])

@@ -264,10 +264,7 @@ async fn streams_are_kept_alive_closed_early_and_resumed_on_another_replica() {
         2,
         "the replay is capped"
     );
-    assert_eq!(
-        resume(("mcp-session-id", &stranger), last_id(&primed)).await.status(),
-        400
-    );
+    assert_eq!(resume(("mcp-session-id", &stranger), last_id(&primed)).await.status(), 400);
 
     let standing = read_until(&mut resume(session, "").await, "\n:\n").await;
     replica().announce(Change::Tools).await.unwrap();

@@ -153,7 +153,6 @@ async fn state_is_sealed_bound_and_expires() {
     let (state, declined) = (begin(keyed(&[1])).await, json!({"action": "decline"}));
     let answers = json!({"first": declined, "no": declined, "third": declined});
     let again = retry("interview", &state, answers);
-    
 
     assert_eq!(
         ask(keyed(&[2, 1]), again.clone()).await["result"]["content"][0]["text"],

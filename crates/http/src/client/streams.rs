@@ -95,7 +95,8 @@ pub async fn follow(channel: &Channel, id: &Id, route: &Route, response: Respons
                     channel.deliver(Incoming::Related(id.clone(), event.data)).await;
                     if is_last {
                         // Reading to the end lets the connection be used again.
-                        return Ok(drop(timeout(Duration::from_millis(50), events.next()).await));
+                        let _ = timeout(Duration::from_millis(50), events.next()).await;
+                        return Ok(());
                     }
                 }
             }

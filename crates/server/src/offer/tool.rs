@@ -47,7 +47,9 @@ impl Tool {
         H: Handler<Shape, Output: IntoToolResult>,
     {
         let input = schema::validator_of::<H::Arguments>();
-        let input_schema = input.as_ref().map_or_else(|_| schema::of_input::<H::Arguments>(), |input| input.schema().clone());
+        let input_schema = input
+            .as_ref()
+            .map_or_else(|_| schema::of_input::<H::Arguments>(), |input| input.schema().clone());
         let mut definition = model::Tool::new(name, input_schema);
         definition.output_schema = H::Output::output_schema();
         Self::assemble(definition.with_description(description), input, Ok(None), handler)

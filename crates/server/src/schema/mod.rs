@@ -3,7 +3,11 @@
 mod compile;
 mod validate;
 
-use std::{any::TypeId, collections::BTreeMap, sync::{Arc, Mutex}};
+use std::{
+    any::TypeId,
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
+};
 
 pub use compile::Validator;
 use mcp_strata_core::{Result, lock};

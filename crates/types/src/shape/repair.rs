@@ -38,7 +38,8 @@ impl Shape {
                             shape.repair(value, skipped).map_err(|error| error.at(name))?;
                         }
                         Some(value) => {
-                            if !shape.repair_or_skip(value, skipped) {
+                            let stays = shape.repair_or_skip(value, skipped);
+                            if !stays {
                                 json.remove(name);
                             }
                         }
