@@ -9,9 +9,8 @@ use std::{
 use mcp_strata_types::{Id, envelope::code};
 use serde_json::Value;
 use tokio::sync::oneshot;
-use tokio_util::sync::CancellationToken;
 
-use crate::{Error, ErrorKind, Result, lock};
+use crate::{Cancellation, Error, ErrorKind, Result, lock};
 
 /// How the ids of our requests are written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -105,7 +104,7 @@ pub struct Received(Arc<Mutex<ReceivedState>>);
 
 #[derive(Default)]
 struct ReceivedState {
-    running: HashMap<Id, CancellationToken>,
+    running: BTreeMap<Id, Arc<Cancellation>>,
     used: UsedIds,
 }
 
@@ -113,7 +112,7 @@ struct ReceivedState {
 pub struct Running {
     ledger: Received,
     id: Id,
-    token: CancellationToken,
+    token: Arc<Cancellation>,
     finished: bool,
 }
 
@@ -137,19 +136,19 @@ impl Received {
         if once_only && !state.used.insert(id) {
             return Err(repeated(id));
         }
-        let token = CancellationToken::new();
+        let token = Arc::<Cancellation>::default();
         state.running.insert(id.clone(), token.clone());
         Ok(Running { ledger: self.clone(), id: id.clone(), token, finished: false })
     }
 
     /// Cancels a request. Returns whether it was running.
     pub fn cancel(&self, id: &Id) -> bool {
-        lock(&self.0).running.get(id).map(CancellationToken::cancel).is_some()
+        lock(&self.0).running.get(id).map(|token| token.cancel()).is_some()
     }
 
     /// Cancels every running request.
     pub fn cancel_all(&self) {
-        lock(&self.0).running.values().for_each(CancellationToken::cancel);
+        lock(&self.0).running.values().for_each(|token| token.cancel());
     }
 
     /// Whether no request is running.
@@ -160,13 +159,13 @@ impl Received {
 
 impl Running {
     /// Fires when the request is cancelled.
-    pub fn token(&self) -> &CancellationToken {
+    pub fn token(&self) -> &Arc<Cancellation> {
         &self.token
     }
 
     /// Runs the request's work. Gives `None` if it is cancelled first.
     pub async fn run<T>(mut self, work: impl Future<Output = T>) -> Option<T> {
-        let outcome = self.token.run_until_cancelled(work).await;
+        let outcome = self.token.unless_cancelled(std::pin::pin!(work)).await;
         self.finished = true;
         outcome.filter(|_| !self.token.is_cancelled())
     }

@@ -1,6 +1,7 @@
 //! What servers, clients and transports of mcp-strata share. Applications use it through the
 //! `mcp-strata` crate.
 
+mod cancellation;
 mod change;
 mod error;
 pub mod ledger;
@@ -14,6 +15,7 @@ pub mod transport;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use cancellation::Cancellation;
 pub use change::Change;
 pub use error::{BoxError, Error, ErrorKind, Result};
 pub use futures_util::future::BoxFuture;

@@ -3,7 +3,10 @@
 use std::borrow::Cow;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use http::HeaderMap;
+use http::{
+    HeaderMap,
+    header::{AsHeaderName, CONTENT_TYPE},
+};
 
 /// The revision of a request.
 pub const VERSION: &str = "mcp-protocol-version";
@@ -22,6 +25,9 @@ pub const LAST_EVENT_ID: &str = "last-event-id";
 pub const JSON: &str = "application/json";
 /// The media type of an event stream.
 pub const EVENT_STREAM: &str = "text/event-stream";
+
+/// The `Accept` header that the protocol prescribes.
+pub(crate) const ACCEPTED: &str = "application/json, text/event-stream";
 
 fn wrapped(text: &str) -> Option<&str> {
     text.strip_prefix("=?base64?")?.strip_suffix("?=")
@@ -50,12 +56,19 @@ pub fn decode(value: &[u8]) -> Option<Cow<'_, str>> {
 }
 
 /// A header's value, if it is there and is text.
-pub fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+pub fn text(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
     headers.get(name)?.to_str().ok()
 }
 
 /// Whether `Content-Type` is this media type.
 pub fn has_type(headers: &HeaderMap, media_type: &str) -> bool {
-    let essence = text(headers, "content-type").and_then(|value| value.split(';').next());
-    essence.is_some_and(|essence| essence.trim().eq_ignore_ascii_case(media_type))
+    let is_it = |text| essence(text).eq_ignore_ascii_case(media_type);
+    headers
+        .get(CONTENT_TYPE)
+        .is_some_and(|value| value == media_type || value.to_str().is_ok_and(is_it))
+}
+
+/// A media type without its parameters.
+pub(crate) fn essence(media_type: &str) -> &str {
+    media_type.split_once(';').map_or(media_type, |(essence, _)| essence).trim()
 }

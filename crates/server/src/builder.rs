@@ -1,6 +1,8 @@
 //! Putting a server together.
 
 use std::{
+    any::TypeId,
+    collections::HashMap,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, RwLock},
     time::Duration,
@@ -11,9 +13,10 @@ use mcp_strata_types::{Json, Notification, Object, ProtocolVersion, Request, met
 
 use crate::{
     Call, Context, Handler, IntoPrompt, IntoResource, IntoToolResult, Next, Prompt, Registry,
-    Resource, SealingKey, Server, Tasks, Tool,
+    Resource, SealingKey, Server, Tasks, Tool, Validator,
     input::Sealer,
     offer::Offers,
+    schema,
     server::{Inner, Settings},
     store::{MemoryStore, Store},
 };
@@ -33,6 +36,8 @@ pub struct ServerBuilder {
     store: Option<Arc<dyn Store>>,
     keys: Vec<SealingKey>,
     dynamic: bool,
+    /// Tools with the same type of arguments share one schema.
+    inputs: HashMap<TypeId, Result<Arc<Validator>>>,
     mistake: Option<Error>,
 }
 
@@ -60,18 +65,21 @@ impl ServerBuilder {
             store: None,
             keys: Vec::new(),
             dynamic: false,
+            inputs: HashMap::new(),
             mistake: None,
         }
     }
 
     /// Adds a tool. For more options, pass a [`Tool`] to [`with`](Self::with).
     pub fn tool<H: Handler<Shape, Output: IntoToolResult>, Shape>(
-        self,
+        mut self,
         name: &str,
         description: &str,
         handler: H,
     ) -> Self {
-        self.with(Tool::new(name, description, handler))
+        let input = self.inputs.entry(TypeId::of::<H::Arguments>());
+        let input = input.or_insert_with(schema::validator_of::<H::Arguments>).clone();
+        self.with(Tool::derived(name.into(), description.into(), input, handler))
     }
 
     /// Adds a prompt. For more options, pass a [`Prompt`] to [`with`](Self::with).
@@ -232,6 +240,7 @@ impl ServerBuilder {
         let mut offers = Offers::default();
         offers.add(registry)?;
         let info = serde_json::to_value(&settings.info).map_err(Error::config)?;
+        let signature = Object::from_iter([(meta::SERVER_INFO.into(), info)]);
         Ok(Server(Arc::new(Inner {
             versions: Versions::new(versions)?,
             offers: RwLock::new(offers),
@@ -239,7 +248,8 @@ impl ServerBuilder {
             sealer: Sealer::new(keys),
             rate: Default::default(),
             background: Default::default(),
-            signature: Object::from_iter([(meta::SERVER_INFO.into(), info)]),
+            encoded_signature: Json::new(&signature)?,
+            signature,
             settings,
         })))
     }

@@ -44,7 +44,7 @@ pub async fn handle(Call { method, params, context }: Call) -> Result<Json> {
         let params = decode_params::<CallTool>(context.version(), params)?;
         let tool = find(&context, &params.name, |offers| &offers.tools)?;
         let result = tool.call(params.arguments.unwrap_or_default(), context.clone()).await?;
-        return context.reply(CallTool, result);
+        return context.reply_from_tool(result);
     }
     // Boxed, so that the future of a tool call is not as large as that of every other method.
     Box::pin(handle_other(&method, params, &context)).await
@@ -75,7 +75,7 @@ async fn handle_other(method: &str, params: Object, cx: &Context) -> Result<Json
             params,
             cx,
             |o| &o.tools,
-            |page| paged!(page, ListToolsResult, |tool| tool.definition.clone()),
+            |page| paged!(page, ListToolsResult, |tool| tool.definition()),
         ),
         ListPrompts::NAME if prompts => list(
             ListPrompts,

@@ -5,14 +5,13 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use mcp_strata_core::{Error, Result, lock};
+use mcp_strata_core::{Cancellation, Error, Result, lock};
 use mcp_strata_types::{
     Id, Json, Notification, Object, ProtocolVersion, Request, Wire, envelope, meta,
-    methods::{LoggingMessage, Progress},
+    methods::{CallTool, LoggingMessage, Progress},
     model::*,
 };
 use serde_json::Value;
-use tokio_util::sync::CancellationToken;
 
 use crate::{
     Principal, Server,
@@ -45,7 +44,7 @@ pub(crate) struct Inner {
     pub peer: Arc<Peer>,
     pub id: Id,
     pub meta: Object,
-    pub token: CancellationToken,
+    pub token: Arc<Cancellation>,
     pub changing: Mutex<Changing>,
 }
 
@@ -206,6 +205,15 @@ impl Context {
     /// Encodes a result for this client, as middleware does to answer by itself.
     pub fn reply<M: Request>(&self, _method: M, result: M::Result) -> Result<Json> {
         Ok(M::encode_result(self.version(), result, self.signature())?)
+    }
+
+    /// [`reply`](Self::reply) for the one result that is hot: the signature is already encoded.
+    pub(crate) fn reply_from_tool(&self, result: CallToolResult) -> Result<Json> {
+        if self.version().behaviour().handshake || result.meta.is_some() {
+            return self.reply(CallTool, result);
+        }
+        let signature = &self.server().0.encoded_signature;
+        Ok(CallTool::encode_result(self.version(), result, Object::new())?.with_meta(signature))
     }
 
     pub(crate) fn signature(&self) -> Object {

@@ -43,8 +43,8 @@ pub struct Next(usize);
 impl Next {
     /// Passes the request on.
     pub async fn run(self, call: Call) -> Result<Json> {
-        let server = call.context.server().clone();
-        match server.0.settings.middleware.get(self.0) {
+        let context = call.context.clone();
+        match context.server().0.settings.middleware.get(self.0) {
             Some(middleware) => middleware(call, Self(self.0 + 1)).await,
             None => builtin::handle(call).await,
         }
@@ -84,7 +84,7 @@ fn start(
     let running = session.0.received.admit(id, session.0.is_stream && handshake, limit)?;
     if method == CallTool::NAME {
         let principal = exchange.principal.as_ref().map(|principal| principal.id.as_str());
-        let caller = principal.or(session.id()).unwrap_or(&exchange.origin);
+        let caller = principal.or(session.id()).map_or(&exchange.origin[..], str::as_bytes);
         server.0.rate.admit(caller, server.limits().tool_calls_per_second)?;
     }
     let text = |key| meta.get(key).and_then(Value::as_str);
@@ -181,13 +181,24 @@ fn identify(
 }
 
 fn from_meta(version: ProtocolVersion, meta: &mut Object) -> Result<Peer, DecodeError> {
-    fn take<T: Wire>(meta: &mut Object, key: &str) -> Result<Option<T>, DecodeError> {
-        let value = meta.remove(key).filter(|value| !value.is_null());
-        value.map(T::from_json).transpose().map_err(|error| error.at(key))
+    fn read<T: Wire>(key: &str, value: Value) -> Result<Option<T>, DecodeError> {
+        (!value.is_null()).then(|| T::from_json(value)).transpose().map_err(|error| error.at(key))
     }
-    meta.remove(meta::PROTOCOL_VERSION);
+    let (mut capabilities, mut info, mut log_level) = (None, None, None);
+    for (key, value) in std::mem::take(meta) {
+        match key.as_str() {
+            meta::PROTOCOL_VERSION => {}
+            meta::CLIENT_CAPABILITIES => capabilities = read(&key, value)?,
+            meta::CLIENT_INFO => info = read(&key, value)?,
+            meta::LOG_LEVEL => log_level = read(&key, value)?,
+            _ => drop(meta.insert(key, value)),
+        }
+    }
     let missing = || DecodeError::new("missing; expected an object").at(meta::CLIENT_CAPABILITIES);
-    let capabilities = take(meta, meta::CLIENT_CAPABILITIES)?.ok_or_else(missing)?;
-    let (info, log_level) = (take(meta, meta::CLIENT_INFO)?, take(meta, meta::LOG_LEVEL)?);
-    Ok(Peer { capabilities, info, log_level, ..Peer::new(version) })
+    Ok(Peer {
+        capabilities: capabilities.ok_or_else(missing)?,
+        info,
+        log_level,
+        ..Peer::new(version)
+    })
 }

@@ -1,6 +1,6 @@
 //! The limit on each caller's tool calls.
 
-use std::{collections::HashMap, sync::Mutex, time::Duration};
+use std::{collections::BTreeMap, sync::Mutex, time::Duration};
 
 use mcp_strata_core::{Error, Result, lock};
 use mcp_strata_types::envelope::code;
@@ -8,14 +8,14 @@ use tokio::time::Instant;
 
 /// Counts for one second at a time, so it remembers only those who called in that second.
 #[derive(Default)]
-pub struct RateLimiter(Mutex<(Option<Instant>, HashMap<String, u32>)>);
+pub struct RateLimiter(Mutex<(Option<Instant>, BTreeMap<Box<[u8]>, u32>)>);
 
 impl RateLimiter {
-    pub fn admit(&self, caller: &str, per_second: u32) -> Result<()> {
+    pub fn admit(&self, caller: &[u8], per_second: u32) -> Result<()> {
         let now = Instant::now();
         let (start, counts) = &mut *lock(&self.0);
         if start.is_none_or(|start| now - start >= Duration::from_secs(1)) {
-            (*start, *counts) = (Some(now), HashMap::new());
+            (*start, *counts) = (Some(now), BTreeMap::new());
         }
         let count = match counts.get_mut(caller) {
             Some(count) => count,

@@ -14,7 +14,7 @@ use tokio::{
 };
 
 use crate::{
-    Server, random_id,
+    Server, random_bytes,
     session::{Changes, Exchange, Reply, Session, Step},
 };
 
@@ -34,7 +34,7 @@ impl Server {
     ) -> Result<()> {
         let (outbox, queue) = Outbox::new(self.limits().queued_output_bytes);
         let mut exchange =
-            Exchange { origin: random_id(), ..Exchange::new(outbox, Arc::default()) };
+            Exchange { origin: random_bytes(), ..Exchange::new(outbox, Arc::default()) };
         describe(&mut exchange);
         // A child, so that the end of this connection does not end others.
         exchange.ending = Arc::new(exchange.ending.child_token());

@@ -10,7 +10,7 @@ use mcp_strata_core::{
     Change, Error, Limits, Result, Router, mirror::Mirrored, negotiate::Versions,
 };
 use mcp_strata_types::{
-    Object, ProtocolVersion,
+    Json, Object, ProtocolVersion,
     model::{CacheScope, Implementation, ServerCapabilities},
 };
 
@@ -34,6 +34,7 @@ pub(crate) struct Inner {
     pub background: tokio::sync::watch::Sender<()>,
     /// What each result carries in `_meta` where no handshake introduced the server.
     pub signature: Object,
+    pub encoded_signature: Json,
 }
 
 /// What the builder collects and the server keeps as it is.

@@ -67,7 +67,7 @@ pub struct Exchange {
     /// The authenticated caller.
     pub principal: Option<Principal>,
     /// What tells callers apart where there is no principal or session, such as their address.
-    pub origin: String,
+    pub origin: [u8; 16],
     /// The id of a connection that other exchanges can name, as those of the older SSE pair do.
     pub connection: Option<String>,
     /// How long running calls get once `ending` has fired, if longer than the limits say.
@@ -84,7 +84,7 @@ impl Exchange {
         Self {
             outbox,
             principal: None,
-            origin: String::new(),
+            origin: [0; 16],
             details: None,
             ending,
             connection: None,
@@ -215,8 +215,8 @@ impl Session {
     }
 
     /// Sets the client, as loaded from the store.
-    pub fn set_peer(&self, peer: Peer) {
-        *lock(&self.0.peer) = Some(Arc::new(peer));
+    pub fn set_peer(&self, peer: impl Into<Arc<Peer>>) {
+        *lock(&self.0.peer) = Some(peer.into());
     }
 
     pub(crate) async fn edit_peer(

@@ -17,6 +17,17 @@ impl Json {
         Ok(Self(bytes))
     }
 
+    /// Adds `_meta` to an object that lacks it. Anything but an object stays as it is.
+    pub fn with_meta(mut self, meta: &Self) -> Self {
+        if self.0.pop_if(|last| *last == b'}').is_some() {
+            let comma: &[u8] = if self.0 == b"{" { b"" } else { b"," };
+            [comma, b"\"_meta\":", &meta.0, b"}"]
+                .iter()
+                .for_each(|part| self.0.extend_from_slice(part));
+        }
+        self
+    }
+
     /// Parses it again.
     pub fn to_value(&self) -> Result<Value, DecodeError> {
         serde_json::from_slice(&self.0).map_err(DecodeError::new)

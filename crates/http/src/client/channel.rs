@@ -59,10 +59,7 @@ impl Channel {
 
     pub async fn post(&self, url: &Url, mut headers: HeaderMap, body: Bytes) -> Result<Response> {
         headers.insert(header::CONTENT_TYPE, HeaderValue::from_static(headers::JSON));
-        headers.insert(
-            header::ACCEPT,
-            HeaderValue::from_static("application/json, text/event-stream"),
-        );
+        headers.insert(header::ACCEPT, HeaderValue::from_static(headers::ACCEPTED));
         self.send(Method::POST, url, headers, Some(body)).await
     }
 

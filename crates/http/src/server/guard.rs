@@ -108,8 +108,9 @@ impl Guard {
     fn turn_away(&self, request: &Parts) -> Option<Response<Body>> {
         let forbid = |problem| Some(Refusal::new(StatusCode::FORBIDDEN, problem).into());
         let authority = request.uri.authority().map(|authority| authority.as_str());
-        let host =
-            host_name(authority.or(headers::text(&request.headers, "host")).unwrap_or_default());
+        let host = host_name(
+            authority.or(headers::text(&request.headers, header::HOST)).unwrap_or_default(),
+        );
         if !is_loopback(host) && !is_listed(&self.hosts, host) {
             return forbid(format!(
                 "the host {host:?} is not allowed; allow it with Guard::allow_host"

@@ -1,8 +1,14 @@
 //! A POST: reading it, telling its era, and following the call that it starts.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{
+    net::IpAddr,
+    pin::{Pin, pin},
+    sync::Arc,
+    time::Duration,
+};
 
 use bytes::Bytes;
+use futures_util::FutureExt;
 use http::{HeaderMap, StatusCode, header, request::Parts};
 use http_body_util::BodyExt;
 use mcp_strata_core::{BoxError, BoxFuture, Error, Limits, Outbox, Queue};
@@ -83,16 +89,24 @@ where
     answer.map_err(|refusal| refusal.of(id, version))
 }
 
-/// No `Accept` at all means that anything goes.
+/// Whether the client takes JSON, or an event stream. No `Accept` at all means that anything goes.
 pub fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
-    let lines = headers.get_all(header::ACCEPT).iter().filter_map(|line| line.to_str().ok());
-    let ranges = lines.flat_map(|line| line.split(',')).filter_map(|range| range.split(';').next());
-    let mut ranges = ranges.map(str::trim).peekable();
     let covers = |range: &str| match range.strip_suffix('*') {
         Some(family) => family == "*/" || media_type.starts_with(family),
         None => range.eq_ignore_ascii_case(media_type),
     };
-    ranges.peek().is_none() || ranges.any(covers)
+    let lists = |line: &str| line.split(',').map(headers::essence).any(covers);
+    let mut lines = headers.get_all(header::ACCEPT).iter().peekable();
+    lines.peek().is_none()
+        || lines.any(|line| line == headers::ACCEPTED || line.to_str().is_ok_and(lists))
+}
+
+/// A timeout that starts no timer for work that is ready at once, as most is.
+async fn within<F: Future>(time: Duration, mut work: Pin<&mut F>) -> Option<F::Output> {
+    match work.as_mut().now_or_never() {
+        None => tokio::time::timeout(time, work).await.ok(),
+        done => done,
+    }
 }
 
 async fn read<B>(body: B, limits: &Limits) -> Result<Bytes, Refusal>
@@ -122,9 +136,9 @@ where
         Ok(fits.then(|| if joined.is_empty() { first } else { joined.into() }))
     };
     let late =
-        |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the request's body did not arrive in time");
+        || Refusal::new(StatusCode::REQUEST_TIMEOUT, "the request's body did not arrive in time");
     let collected: Result<_, Refusal> =
-        tokio::time::timeout(limits.upload_timeout, collect).await.map_err(late)?;
+        within(limits.upload_timeout, pin!(collect)).await.ok_or_else(late)?;
     if let Some(bytes) = collected? {
         return Ok(bytes);
     }
@@ -139,10 +153,13 @@ where
 
 /// Tells a request's exchange who is calling, and how.
 pub fn describe(exchange: &mut Exchange, parts: Parts, principal: Option<Principal>) {
-    if exchange.origin.is_empty()
+    if exchange.origin == [0; 16]
         && let Some(RemoteAddress(address)) = parts.extensions.get()
     {
-        exchange.origin = address.ip().to_string();
+        exchange.origin = match address.ip() {
+            IpAddr::V4(address) => address.to_ipv6_mapped().octets(),
+            IpAddr::V6(address) => address.octets(),
+        };
     }
     exchange.principal = principal;
     exchange.details = Some(Box::new(HttpRequest::new(parts)));
@@ -201,7 +218,7 @@ impl Call {
     /// be opened to keep the connection alive.
     pub async fn first(&mut self, keep_alive: Duration) -> Option<Output> {
         if self.can_stream {
-            tokio::time::timeout(keep_alive, self.next()).await.ok()
+            within(keep_alive, pin!(self.next())).await
         } else {
             Some(self.next().await)
         }

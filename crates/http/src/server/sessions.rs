@@ -1,7 +1,7 @@
 //! Handshake sessions. One is a record in the store, and takes a task only while something runs.
 
 use std::{
-    collections::HashMap,
+    collections::BTreeMap,
     sync::{Arc, Mutex, OnceLock},
     time::Duration,
 };
@@ -47,12 +47,17 @@ enum Relayed {
     },
 }
 
-type Table = Mutex<HashMap<String, (Session, usize)>>;
+/// How many decoded records are kept, and how long each may be.
+const DECODED: (usize, usize) = (64, 4096);
+
+type Table = Mutex<BTreeMap<String, (Session, usize)>>;
 
 /// The sessions that have a request running in this process, each with how many.
 #[derive(Clone, Default)]
 pub struct Sessions {
     active: Arc<Table>,
+    /// Records that were read lately, decoded. Sessions of one kind of client have equal records.
+    decoded: Arc<Mutex<BTreeMap<String, Arc<Peer>>>>,
     relay: Arc<OnceLock<JoinSet<()>>>,
 }
 
@@ -76,6 +81,18 @@ impl Drop for Active {
 }
 
 impl Sessions {
+    fn decode(&self, record: String) -> mcp_strata_core::Result<Arc<Peer>> {
+        if let Some(peer) = lock(&self.decoded).get(&record) {
+            return Ok(peer.clone());
+        }
+        let peer = Arc::new(store::decode::<Peer>(&record)?);
+        let mut decoded = lock(&self.decoded);
+        if decoded.len() >= DECODED.0 {
+            decoded.clear();
+        }
+        decoded.extend((record.len() <= DECODED.1).then(|| (record, peer.clone())));
+        Ok(peer)
+    }
     fn enter(&self, endpoint: &Endpoint, id: &str) -> Active {
         self.relay.get_or_init(|| {
             let signals = endpoint.server.store().subscribe(RELAY);
@@ -163,7 +180,7 @@ pub async fn load<'a>(
     endpoint: &Endpoint,
     parts: &'a Parts,
     principal: Option<&Principal>,
-) -> Result<(&'a str, Peer), Refusal> {
+) -> Result<(&'a str, Arc<Peer>), Refusal> {
     named_version(endpoint, parts)?;
     let missing = || {
         Refusal::new(
@@ -172,8 +189,9 @@ pub async fn load<'a>(
         )
     };
     let id = headers::text(&parts.headers, headers::SESSION).ok_or_else(missing)?;
-    let peer: Option<Peer> =
-        endpoint.server.store().load(&Session::key(id), Some(endpoint.idle_timeout)).await?;
+    let record =
+        endpoint.server.store().get(&Session::key(id), Some(endpoint.idle_timeout)).await?;
+    let peer = record.map(|record| endpoint.sessions.decode(record)).transpose()?;
     let peer = peer.filter(|peer| peer.owner.as_ref() == principal.map(|principal| &principal.id));
     Ok((id, peer.ok_or_else(not_found)?))
 }

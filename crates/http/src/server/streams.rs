@@ -284,7 +284,7 @@ async fn replay(
 async fn standing(
     endpoint: &Arc<Endpoint>,
     session: String,
-    peer: Peer,
+    peer: Arc<Peer>,
     after: Option<u64>,
 ) -> Answer {
     let (store, key, this) =
@@ -306,7 +306,7 @@ async fn standing(
             () = replaced => {}
             () = shared.ending.cancelled() => {}
             () = hold_session(&shared, &session) => {}
-            _ = forward(&shared, &key, peer, changes, client) => {}
+            _ = forward(&shared, &key, Arc::unwrap_or_clone(peer), changes, client) => {}
         }
     }))
 }

@@ -25,7 +25,7 @@ pub type Pages = Arc<Mutex<HashMap<ProtocolVersion, Json>>>;
 pub struct List<T> {
     /// By the order of their arrival, which is what a cursor counts.
     entries: BTreeMap<u64, Arc<T>>,
-    positions: HashMap<String, u64>,
+    by_key: BTreeMap<String, (u64, Arc<T>)>,
     last_position: u64,
     restricted: usize,
     pages: Pages,
@@ -33,8 +33,8 @@ pub struct List<T> {
 
 impl<T> Default for List<T> {
     fn default() -> Self {
-        let (entries, positions) = Default::default();
-        Self { entries, positions, last_position: 0, restricted: 0, pages: Pages::default() }
+        let (entries, by_key) = Default::default();
+        Self { entries, by_key, last_position: 0, restricted: 0, pages: Pages::default() }
     }
 }
 
@@ -45,7 +45,7 @@ impl<T: Listed> List<T> {
             if let Some(problem) = entry.problem() {
                 return Err(Error::config(format_args!("{} `{key}`: {problem}", T::KIND)));
             }
-            if !keys.insert(key) || self.positions.contains_key(key) {
+            if !keys.insert(key) || self.by_key.contains_key(key) {
                 return Err(Error::config(format_args!(
                     "there are two {}s named `{key}`",
                     T::KIND
@@ -59,23 +59,23 @@ impl<T: Listed> List<T> {
         for entry in new {
             self.last_position += 1;
             self.restricted += usize::from(!entry.access().is_open());
-            self.positions.insert(entry.key().into(), self.last_position);
-            self.entries.insert(self.last_position, Arc::new(entry));
+            let entry = Arc::new(entry);
+            self.by_key.insert(entry.key().into(), (self.last_position, entry.clone()));
+            self.entries.insert(self.last_position, entry);
             self.pages = Pages::default();
         }
     }
 
     pub fn remove(&mut self, key: &str) -> bool {
-        let Some(entry) = self.positions.remove(key).and_then(|at| self.entries.remove(&at)) else {
-            return false;
-        };
+        let Some((position, entry)) = self.by_key.remove(key) else { return false };
+        self.entries.remove(&position);
         self.restricted -= usize::from(!entry.access().is_open());
         self.pages = Pages::default();
         true
     }
 
     pub fn get(&self, key: &str) -> Option<Arc<T>> {
-        self.entries.get(self.positions.get(key)?).cloned()
+        self.by_key.get(key).map(|(_, entry)| entry.clone())
     }
 
     /// The cache of pages, where every caller sees the same list. A change starts a new cache.

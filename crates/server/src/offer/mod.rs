@@ -90,8 +90,7 @@ pub(crate) struct Offers {
 impl Offers {
     /// Adds all of a registry, or nothing.
     pub fn add(&mut self, registry: Registry) -> Result<()> {
-        let Registry { mut tools, prompts, resources } = registry;
-        tools.iter_mut().for_each(Tool::follow_edits);
+        let Registry { tools, prompts, resources } = registry;
         let (templates, resources): (Vec<_>, _) =
             resources.into_iter().partition(|r| r.template.is_some());
         self.tools.check(&tools)?;
@@ -138,7 +137,7 @@ impl Access {
 
 /// The builder methods that tools, prompts and resources share.
 macro_rules! common_options {
-    ($definition:ty) => {
+    () => {
         /// Sets the name that people see.
         pub fn title(mut self, title: impl Into<String>) -> Self {
             self.definition.title = Some(title.into());
@@ -148,12 +147,6 @@ macro_rules! common_options {
         /// Adds an icon.
         pub fn icon(mut self, icon: model::Icon) -> Self {
             self.definition.icons.get_or_insert_default().push(icon);
-            self
-        }
-
-        /// Edits any other part of how it is listed.
-        pub fn edit(mut self, edit: impl FnOnce(&mut $definition)) -> Self {
-            edit(&mut self.definition);
             self
         }
 

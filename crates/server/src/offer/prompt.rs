@@ -47,7 +47,13 @@ impl Prompt {
         }
     }
 
-    common_options!(model::Prompt);
+    common_options!();
+
+    /// Edits any other part of how it is listed.
+    pub fn edit(mut self, edit: impl FnOnce(&mut model::Prompt)) -> Self {
+        edit(&mut self.definition);
+        self
+    }
 
     /// Suggests values for an argument. One that is an enum needs no suggester.
     pub fn complete<F>(

@@ -65,7 +65,13 @@ impl Resource {
         }
     }
 
-    common_options!(model::Resource);
+    common_options!();
+
+    /// Edits any other part of how it is listed.
+    pub fn edit(mut self, edit: impl FnOnce(&mut model::Resource)) -> Self {
+        edit(&mut self.definition);
+        self
+    }
 
     /// Says what it holds.
     pub fn description(self, description: impl Into<String>) -> Self {

@@ -14,7 +14,8 @@ use crate::{Context, Handler, IntoToolResult, Validator, schema};
 
 /// A function that a model can call.
 pub struct Tool {
-    pub(crate) definition: model::Tool,
+    /// Without its input schema, which only the validator holds.
+    definition: model::Tool,
     pub(crate) task: Option<TaskMode>,
     access: Access,
     checks: Result<Checks>,
@@ -25,7 +26,6 @@ struct Checks {
     input: Arc<Validator>,
     /// Only for a schema given at run time: a derived one holds by construction.
     output: Option<Validator>,
-    output_schema: Option<Object>,
     mirrored: Vec<Mirrored>,
 }
 
@@ -46,22 +46,32 @@ impl Tool {
     where
         H: Handler<Shape, Output: IntoToolResult>,
     {
-        let input = schema::validator_of::<H::Arguments>();
-        let input_schema = input
-            .as_ref()
-            .map_or_else(|_| schema::of_input::<H::Arguments>(), |input| input.schema().clone());
-        let mut definition = model::Tool::new(name, input_schema);
+        Self::derived(
+            name.into(),
+            description.into(),
+            schema::validator_of::<H::Arguments>(),
+            handler,
+        )
+    }
+
+    pub(crate) fn derived<H: Handler<Shape, Output: IntoToolResult>, Shape>(
+        name: String,
+        description: String,
+        input: Result<Arc<Validator>>,
+        handler: H,
+    ) -> Self {
+        let mut definition = model::Tool::new(name, Object::new()).with_description(description);
         definition.output_schema = H::Output::output_schema();
-        Self::assemble(definition.with_description(description), input, Ok(None), handler)
+        Self::assemble(definition, input, Ok(None), handler)
     }
 
     /// A tool whose schemas are only known at run time. Its handler usually takes an [`Object`].
     /// Arguments and structured results are validated against the definition's schemas.
-    pub fn from_definition<H, Shape>(definition: model::Tool, handler: H) -> Self
+    pub fn from_definition<H, Shape>(mut definition: model::Tool, handler: H) -> Self
     where
         H: Handler<Shape, Output: IntoToolResult>,
     {
-        let input = Validator::new(definition.input_schema.clone()).map(Arc::new);
+        let input = Validator::new(std::mem::take(&mut definition.input_schema)).map(Arc::new);
         let output = definition.output_schema.clone().map(Validator::new).transpose();
         Self::assemble(definition, input, output, handler)
     }
@@ -85,7 +95,7 @@ impl Tool {
         Self { definition, task: None, access: Access::default(), checks, run }
     }
 
-    common_options!(model::Tool);
+    common_options!();
 
     fn annotate(mut self, edit: impl FnOnce(ToolAnnotations) -> ToolAnnotations) -> Self {
         self.definition.annotations =
@@ -129,21 +139,28 @@ impl Tool {
         self.task()
     }
 
-    /// What is advertised is what is enforced, also after [`edit`](Self::edit).
-    pub(crate) fn follow_edits(&mut self) {
-        let Ok(checks) = &self.checks else { return };
-        let (tool, lenient) = (&self.definition, checks.input.null_is_absent);
-        if tool.input_schema != *checks.input.schema() || tool.output_schema != checks.output_schema
-        {
-            let input = if lenient { Validator::for_type } else { Validator::new }(
-                tool.input_schema.clone(),
-            );
-            self.checks = Checks::new(
-                tool,
-                input.map(Arc::new),
-                tool.output_schema.clone().map(Validator::new).transpose(),
-            );
-        }
+    /// Edits any other part of how it is listed. Edited schemas are enforced.
+    pub fn edit(mut self, edit: impl FnOnce(&mut model::Tool)) -> Self {
+        let mut tool = self.definition();
+        edit(&mut tool);
+        let input_schema = std::mem::take(&mut tool.input_schema);
+        self.checks = self.checks.and_then(|checks| {
+            let compile =
+                if checks.input.null_is_absent { Validator::for_type } else { Validator::new };
+            let output = match tool.output_schema == self.definition.output_schema {
+                true => Ok(checks.output),
+                false => tool.output_schema.clone().map(Validator::new).transpose(),
+            };
+            Checks::new(&tool, compile(input_schema).map(Arc::new), output)
+        });
+        self.definition = tool;
+        self
+    }
+
+    pub(crate) fn definition(&self) -> model::Tool {
+        let mut tool = self.definition.clone();
+        self.checks.iter().for_each(|checks| tool.input_schema = checks.input.schema().clone());
+        tool
     }
 
     pub(crate) fn mirrored(&self) -> &[Mirrored] {
@@ -189,18 +206,14 @@ impl Checks {
         if tool.name.is_empty() {
             return Err(Error::config("its name is empty"));
         }
-        if tool.input_schema.get("type").is_none_or(|kind| kind != "object") {
+        let input = input?;
+        if input.schema().get("type").is_none_or(|kind| kind != "object") {
             return Err(Error::config(
                 "its arguments must be an object, such as a struct with named fields",
             ));
         }
-        let mirrored = Mirrored::find(&tool.input_schema).map_err(Error::config)?;
-        Ok(Self {
-            input: input?,
-            output: output?,
-            output_schema: tool.output_schema.clone(),
-            mirrored,
-        })
+        let mirrored = Mirrored::find(input.schema()).map_err(Error::config)?;
+        Ok(Self { input, output: output?, mirrored })
     }
 }
 

@@ -1,16 +1,13 @@
 //! JSON Schemas: derived from Rust types in the plain form that hosts accept, and enforced.
 
 mod compile;
+mod keywords;
 mod validate;
 
-use std::{
-    any::TypeId,
-    collections::BTreeMap,
-    sync::{Arc, Mutex},
-};
+use std::sync::Arc;
 
 pub use compile::Validator;
-use mcp_strata_core::{Result, lock};
+use mcp_strata_core::Result;
 use mcp_strata_types::{DecodeError, Object};
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde::de::DeserializeOwned;
@@ -26,15 +23,9 @@ pub fn of_input<T: JsonSchema>() -> Object {
     schema
 }
 
-/// The validator for [`of_input`], made once for each type.
-pub fn validator_of<T: JsonSchema + 'static>() -> Result<Arc<Validator>> {
-    static MADE: Mutex<BTreeMap<TypeId, Arc<Validator>>> = Mutex::new(BTreeMap::new());
-    if let Some(made) = lock(&MADE).get(&TypeId::of::<T>()) {
-        return Ok(made.clone());
-    }
-    let made = Arc::new(Validator::for_type(of_input::<T>())?);
-    lock(&MADE).insert(TypeId::of::<T>(), made.clone());
-    Ok(made)
+/// The validator for [`of_input`].
+pub fn validator_of<T: JsonSchema>() -> Result<Arc<Validator>> {
+    Validator::for_type(of_input::<T>()).map(Arc::new)
 }
 
 /// The schema of what `T` is written as. It keeps `null`, since serde writes that.

@@ -5,7 +5,7 @@ use std::{cell::Cell, cmp::Ordering, collections::HashSet};
 use mcp_strata_types::{DecodeError, Object};
 use serde_json::Value;
 
-use super::Validator;
+use super::{Validator, keywords::Keywords};
 
 /// The steps that any validation gets, and the further ones for each value in the input.
 const STEPS: (usize, usize) = (100_000, 200);
@@ -58,13 +58,9 @@ impl Run<'_> {
         self.steps.set(if self.depth > MAX_DEPTH { 0 } else { self.steps.get().saturating_sub(1) });
         ensure!(self.steps.get() > 0 && *schema != false, "not allowed");
         let Value::Object(schema) = schema else { return Ok(()) };
-        let unevaluated = match json {
-            Value::Object(_) => schema.get("unevaluatedProperties"),
-            Value::Array(_) => schema.get("unevaluatedItems"),
-            _ => None,
-        };
-        let covered = &mut (outer.is_some() || unevaluated.is_some()).then(HashSet::new);
-        if let Some(target) = schema.get("$ref").and_then(Value::as_str) {
+        let found = Keywords::of(schema, json);
+        let covered = &mut (outer.is_some() || found.unevaluated.is_some()).then(HashSet::new);
+        if let Some(target) = found.reference {
             let target =
                 self.validator.targets.get(target).and_then(|p| self.validator.root.pointer(p));
             self.apply(target.unwrap_or(&Value::Bool(false)), json, covered)?;
@@ -72,18 +68,19 @@ impl Run<'_> {
                 return Ok(());
             }
         }
-        for (keyword, value) in schema {
+        found.kind.map_or(Ok(()), |kind| self.assert("type", kind, json))?;
+        for (keyword, value) in found.asserts.then_some(schema).into_iter().flatten() {
             self.assert(keyword, value, json)?;
         }
         match json {
-            Value::Object(members) => self.object(schema, json, members, covered)?,
+            Value::Object(members) => self.object(&found, json, members, covered)?,
             Value::Array(items) => self.array(schema, items, covered)?,
             _ => {}
         }
-        for (keyword, value) in schema {
+        for (keyword, value) in found.combines.then_some(schema).into_iter().flatten() {
             self.combine(keyword, value, schema, json, covered)?;
         }
-        if let Some(rest) = unevaluated {
+        if let Some(rest) = found.unevaluated {
             self.rest(rest, json, covered)?;
         }
         outer.iter_mut().for_each(|outer| outer.extend(covered.iter().flatten()));
@@ -144,7 +141,7 @@ impl Run<'_> {
                     "expected no repeats"
                 );
             }
-            ("required", Value::Object(members)) => require(value, members)?,
+
             _ => {}
         }
         Ok(())
@@ -187,15 +184,17 @@ impl Run<'_> {
 
     fn object(
         self,
-        schema: &Object,
+        found: &Keywords,
         json: &Value,
         members: &Object,
         covered: &mut Covered,
     ) -> Verdict {
-        let named = |keyword| schema.get(keyword).and_then(Value::as_object);
-        let (properties, patterns) = (named("properties"), named("patternProperties"));
+        let Keywords { properties, patterns, required, .. } = *found;
+        required.map_or(Ok(()), |names| require(names, members))?;
         // Tags first: a wrong arm of a recursive union must fail before it descends.
-        for (name, value) in members.iter().filter(|(_, value)| value.is_string()) {
+        for (name, value) in
+            members.iter().filter(|(_, value)| members.len() > 1 && value.is_string())
+        {
             if let Some(tag) = properties.and_then(|properties| properties.get(name)?.get("const"))
             {
                 self.assert("const", tag, value).map_err(|error| error.at(name))?;
@@ -207,24 +206,23 @@ impl Run<'_> {
             let declared = properties.and_then(|properties| properties.get(name));
             let mut applying =
                 declared.into_iter().chain(by_pattern.map(|(_, inner)| inner)).peekable();
-            let other = schema.get("additionalProperties").filter(|_| applying.peek().is_none());
+            let other = found.additional.filter(|_| applying.peek().is_none());
             let is_absent = self.validator.null_is_absent
                 && value.is_null()
                 && declared.is_some()
-                && !schema.get("required").is_some_and(|names| list(names).any(|n| n == name));
+                && !required.is_some_and(|names| list(names).any(|n| n == name));
             for inner in applying.chain(other) {
                 if !is_absent {
                     self.inner(inner, value).map_err(|error| error.at(name))?;
                 }
                 covered.iter_mut().for_each(|covered| _ = covered.insert(position));
             }
-            if let Some(names) = schema.get("propertyNames") {
+            if let Some(names) = found.names {
                 self.inner(names, &name.as_str().into()).map_err(|error| error.at(name))?;
             }
         }
-        let dependents = ["dependentRequired", "dependentSchemas", "dependencies"].map(named);
         for (_, needs) in
-            dependents.into_iter().flatten().flatten().filter(|d| members.contains_key(d.0))
+            found.dependents.iter().copied().flatten().filter(|d| members.contains_key(d.0))
         {
             if needs.is_array() {
                 require(needs, members)

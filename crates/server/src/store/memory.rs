@@ -1,7 +1,7 @@
 //! The store of a server that runs as one process.
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{BTreeMap, HashMap, VecDeque},
     future::ready,
     sync::{Arc, Mutex, Weak},
     time::Duration,
@@ -24,7 +24,7 @@ pub struct MemoryStore {
 #[derive(Default)]
 struct State {
     /// Entries by kind, then by name.
-    kinds: HashMap<String, HashMap<Box<str>, Entry>>,
+    kinds: BTreeMap<String, HashMap<Box<str>, Entry>>,
     sweeping: bool,
 }
 

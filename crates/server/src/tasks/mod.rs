@@ -12,7 +12,7 @@ use mcp_strata_types::{Json, Method, Object, Wire, methods, model};
 pub(crate) use run::running;
 use serde_json::json;
 
-use crate::{Call, Extension, Next, ServerBuilder, builtin};
+use crate::{Call, Extension, Next, ServerBuilder, builtin, offer::Listed};
 
 /// Runs the tools marked with [`Tool::task`](crate::Tool::task) as tasks. A server that is built
 /// with such a tool installs this by itself; install it by hand to change its settings.
@@ -62,7 +62,7 @@ impl Tasks {
         else {
             return next.run(call).await;
         };
-        let (name, mode) = (&tool.definition.name, tool.task);
+        let (name, mode) = (tool.key(), tool.task);
         let refuse = |problem| {
             Error::protocol(
                 mcp_strata_types::envelope::code::METHOD_NOT_FOUND,

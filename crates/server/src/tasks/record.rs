@@ -51,7 +51,8 @@ pub fn key(id: &str) -> String {
 /// Whose tasks a caller may see: its principal's, or else its handshake session's. Without either,
 /// knowing a task's id is what grants it.
 pub fn owner(cx: &Context) -> Option<String> {
-    let session = cx.session_id().or(cx.0.session.0.is_stream.then_some(&cx.0.exchange.origin));
+    let connection = || format!("{:x}", u128::from_le_bytes(cx.0.exchange.origin));
+    let session = cx.session_id().map(String::from).or(cx.0.session.0.is_stream.then(connection));
     let session =
         session.filter(|_| cx.version().behaviour().handshake).map(|id| format!("session {id}"));
     cx.principal().map(|principal| format!("principal {}", principal.id)).or(session)

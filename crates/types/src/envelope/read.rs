@@ -14,8 +14,10 @@ pub const MAX_DEPTH: usize = 127;
 /// Reads one line, body or event. Nesting beyond `max_depth`, or [`MAX_DEPTH`], is invalid.
 pub fn parse(bytes: &[u8], max_depth: usize) -> Frame {
     let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start();
-    let parsed = if bytes.starts_with(b"{") {
-        serde_json::from_slice::<Parts>(bytes).map(|parts| Frame::Single(parts.message(max_depth)))
+    // Checking UTF-8 once is much quicker than checking each string.
+    let object = str::from_utf8(bytes).ok().filter(|text| text.starts_with('{'));
+    let parsed = if let Some(text) = object {
+        serde_json::from_str::<Parts>(text).map(|parts| Frame::Single(parts.message(max_depth)))
     } else {
         serde_json::from_slice(bytes).map(|json| match json {
             Value::Array(items) if !items.is_empty() => {

@@ -18,7 +18,10 @@ pub fn notification(method: &str, params: &Value) -> Vec<u8> {
 /// Encodes a successful response.
 pub fn result(id: &Id, Json(mut result): Json) -> Vec<u8> {
     // In the result's own buffer, since a second large one costs more in page faults than this.
-    result.splice(..0, Line::new().member("id", id).key("result").0);
+    let (head, length) = (Line::new().member("id", id).key("result").0, result.len());
+    result.extend_from_slice(&head);
+    result.copy_within(..length, head.len());
+    result[..head.len()].copy_from_slice(&head);
     Line(result).finish()
 }
 
@@ -45,6 +48,7 @@ impl Line {
         Self(bytes)
     }
 
+    #[inline]
     fn key(mut self, key: &str) -> Self {
         for part in [",\"", key, "\":"] {
             self.0.extend_from_slice(part.as_bytes());
