@@ -35,9 +35,10 @@ pub fn spawn(link: &Arc<State>, requests: Vec<Message>, is_batch: bool) {
         let link = link.clone();
         async move {
             let outcome = match admitted {
-                Ok((running, method, params)) => {
-                    running.run(dispatch(&link, &method, params)).await?.map_err(Into::into)
-                }
+                Ok((running, method, params)) => running
+                    .run(std::pin::pin!(dispatch(&link, &method, params)))
+                    .await?
+                    .map_err(Into::into),
                 Err(error) => Err(error),
             };
             Some(match outcome {

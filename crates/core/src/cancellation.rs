@@ -2,7 +2,7 @@
 
 use std::{
     future::poll_fn,
-    pin::pin,
+    pin::{Pin, pin},
     sync::atomic::{AtomicBool, Ordering},
     task::Poll,
 };
@@ -37,14 +37,14 @@ impl Cancellation {
     }
 
     /// Polls `work` until it is done or this fires.
-    pub(crate) async fn unless_cancelled<F: Future + Unpin>(
+    pub(crate) async fn unless_cancelled<F: Future>(
         &self,
-        mut work: F,
+        mut work: Pin<&mut F>,
     ) -> Option<F::Output> {
         let mut cancelled = pin!(self.cancelled());
         poll_fn(|task| {
             if !self.is_cancelled()
-                && let Poll::Ready(output) = pin!(&mut work).poll(task)
+                && let Poll::Ready(output) = work.as_mut().poll(task)
             {
                 return Poll::Ready(Some(output));
             }

@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, HashMap, HashSet, VecDeque},
     hash::BuildHasher,
+    pin::Pin,
     sync::{Arc, Mutex},
 };
 
@@ -164,8 +165,8 @@ impl Running {
     }
 
     /// Runs the request's work. Gives `None` if it is cancelled first.
-    pub async fn run<T>(mut self, work: impl Future<Output = T>) -> Option<T> {
-        let outcome = self.token.unless_cancelled(std::pin::pin!(work)).await;
+    pub async fn run<F: Future>(mut self, work: Pin<&mut F>) -> Option<F::Output> {
+        let outcome = self.token.unless_cancelled(work).await;
         self.finished = true;
         outcome.filter(|_| !self.token.is_cancelled())
     }

@@ -1,6 +1,6 @@
 //! One request, from its context through middleware to its handler.
 
-use std::sync::Arc;
+use std::{pin::pin, sync::Arc};
 
 use mcp_strata_core::{BoxFuture, Error, ErrorKind, Result, decode_params, guarded};
 use mcp_strata_types::{
@@ -114,7 +114,7 @@ fn start(
     );
     let work = async move {
         let outcome =
-            running.run(guarded(input::run_round(call, |call| Next(0).run(call)))).await?;
+            running.run(pin!(guarded(input::run_round(call, |call| Next(0).run(call))))).await?;
         Some(Reply::new(
             context.0.request_id(),
             outcome.map_err(|error| for_wire(error, handshake)),
