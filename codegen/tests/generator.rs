@@ -162,6 +162,17 @@ fn what_needs_a_decision_says_where_it_goes() {
 }
 
 #[test]
+fn a_constant_beside_a_reference_is_the_constant() {
+    let (tree, file, mut schema) = (tree(), tempfile::NamedTempFile::new().unwrap(), small());
+    schema["$defs"]["Kind"] = json!({"type": "string"});
+    schema["$defs"]["TextContent"]["properties"]["type"] =
+        json!({"$ref": "#/$defs/Kind", "const": "text"});
+    fs::write(&file, schema.to_string()).unwrap();
+    add(&tree, &[DATE, "--from", file.path().to_str().unwrap(), "--no-build"]).unwrap();
+    assert!(!codegen::diff(tree.path(), "2026-07-28", DATE).unwrap().contains("~ type:"));
+}
+
+#[test]
 fn an_import_checks_its_pin_and_its_errata() {
     let (tree, file) =
         (tree(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/small-schema.json"));

@@ -152,7 +152,8 @@ impl<'a> Node<'a> {
         if !self.value.is_object() && *self.value != true {
             bail!("{pointer}: expected a schema, found {}", self.value);
         }
-        if let Some(target) = self.get("$ref") {
+        // Beside a constant, a reference has nothing to add.
+        if let Some(target) = self.get("$ref").filter(|_| self.get("const").is_none()) {
             let local =
                 |t: &'a str| t.strip_prefix("#/$defs/").or(t.strip_prefix("#/definitions/"));
             let Some(name) = target.as_str().and_then(local) else {
@@ -164,7 +165,7 @@ impl<'a> Node<'a> {
             if !value.is_string() && !value.is_i64() {
                 bail!("{pointer}/const: only string and integer constants are understood");
             }
-            return Ok((Kind::Plain(Ty::Const(value.clone())), &["const", "type"]));
+            return Ok((Kind::Plain(Ty::Const(value.clone())), &["const", "type", "$ref"]));
         }
         if self.get("enum").is_some() {
             let Some(values) = strings(self.items("enum").iter().map(|item| Some(item.value)))

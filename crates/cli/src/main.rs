@@ -18,7 +18,7 @@ use std::process::ExitCode;
 
 use arguments::{Arguments, Command};
 use clap::{CommandFactory, Parser};
-use mcp_strata::{ErrorKind, Result};
+use mcp_strata::{ErrorKind, ProtocolVersion, Result, types::envelope::code};
 
 /// How a command went, short of a usage, config or connection error.
 #[derive(Clone, Copy, PartialEq)]
@@ -90,7 +90,9 @@ fn main() -> ExitCode {
         Ok(verdict) => u8::from(verdict == Verdict::Failed).into(),
         Err(error) => {
             show::note("error", &error);
-            let is_misuse = error.code() == Some(mcp_strata::types::envelope::code::INVALID_PARAMS);
+            let not_found = ProtocolVersion::ALL.iter().map(|v| v.behaviour().resource_not_found);
+            let is_misuse =
+                not_found.chain([code::INVALID_PARAMS]).any(|code| error.code() == Some(code));
             if error.kind() == ErrorKind::Remote && !is_misuse { 1 } else { 2 }.into()
         }
     }

@@ -44,6 +44,8 @@ fn each_command_prints_its_result_and_exits_as_documented() {
         ("call echo text=\u{9b} --json DEMO", 0, "\"text\": \"\\u009b\""),
         ("call add a=1 DEMO", 1, "b: missing"),
         ("call add a=x b=1 DEMO", 2, "`a`: expected integer"),
+        ("read demo://none DEMO", 2, "resource not found"),
+        ("read demo://none --protocol 2025-06-18 DEMO", 2, "resource not found"),
         ("call ecoh DEMO", 2, "did you mean `echo`?"),
         ("call echo txet=1 DEMO", 2, "did you mean `text`?"),
         ("list DEMO", 0, "add      a, b       Adds two integers\n"),

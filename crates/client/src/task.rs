@@ -10,6 +10,7 @@ use crate::{Client, answer, call};
 
 /// How a tool call began.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Started {
     /// It has already finished.
     Done(Box<model::CallToolResult>),

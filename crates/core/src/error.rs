@@ -154,9 +154,14 @@ impl Error {
         self.0.data.as_ref()
     }
 
-    /// Whether the request's outcome is unknown, so that repeating it could run it twice.
+    /// Whether the request's outcome is unknown, so that repeating it could run it twice. That
+    /// includes a reply that cannot be read, and a server's internal error.
     pub fn may_have_run(&self) -> bool {
-        matches!(self.kind(), ErrorKind::Interrupted | ErrorKind::Closed | ErrorKind::Timeout)
+        use ErrorKind::*;
+        match self.kind() {
+            Interrupted | Closed | Timeout | InvalidReply => true,
+            kind => kind == Remote && self.code() == Some(code::INTERNAL_ERROR),
+        }
     }
 }
 

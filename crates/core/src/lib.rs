@@ -1,13 +1,16 @@
 //! What servers, clients and transports of mcp-strata share. Applications use it through the
-//! `mcp-strata` crate.
+//! `mcp-strata` crate. What is hidden from these docs is only for this project's crates.
 
 mod cancellation;
 mod change;
 mod error;
+#[doc(hidden)]
 pub mod ledger;
 mod limits;
 pub mod memory;
+#[doc(hidden)]
 pub mod mirror;
+#[doc(hidden)]
 pub mod negotiate;
 mod outbox;
 mod router;
@@ -15,12 +18,16 @@ pub mod transport;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+#[doc(hidden)]
 pub use cancellation::Cancellation;
 pub use change::Change;
 pub use error::{BoxError, Error, ErrorKind, Result};
 pub use futures_util::future::BoxFuture;
+pub use ledger::IdType;
 pub use limits::Limits;
+pub use negotiate::Versions;
 pub use outbox::{Outbox, Queue};
+#[doc(hidden)]
 pub use router::{Router, decode_params, guarded};
 
 /// The identifier of the tasks extension, which both roles speak.

@@ -104,8 +104,7 @@ impl Queue {
         poll_fn(|context| self.poll_next(context)).await
     }
 
-    /// [`next`](Self::next), for those who poll.
-    pub fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<Outgoing>> {
+    fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<Outgoing>> {
         let mut state = lock(&self.0.state);
         if state.messages.is_empty() && !state.closed {
             state.writer = Some(context.waker().clone());

@@ -268,7 +268,8 @@ impl ServerBuilder {
             let resources = ServerCapabilitiesResources::new().with_list_changed(true);
             capabilities.resources = Some(resources.with_subscribe(true));
         }
-        if self.dynamic || self.registry.has_arguments_to_complete() {
+        // Also for plain resources, since a template can be added later.
+        if offers(Change::Prompts) || offers(Change::Resources) {
             capabilities.completions.get_or_insert_default();
         }
     }

@@ -8,7 +8,9 @@ use tokio::time::Instant;
 
 /// Counts for one second at a time, so it remembers only those who called in that second.
 #[derive(Default)]
-pub struct RateLimiter(Mutex<(Option<Instant>, BTreeMap<Box<[u8]>, u32>)>);
+pub struct RateLimiter(Mutex<(Option<Instant>, Counts)>);
+
+type Counts = BTreeMap<Box<[u8]>, u32>;
 
 impl RateLimiter {
     pub fn admit(&self, caller: &[u8], per_second: u32) -> Result<()> {

@@ -126,6 +126,7 @@ impl Server {
     }
 
     /// The arguments of a tool that a routed transport must find repeated outside the body.
+    #[doc(hidden)]
     pub fn mirrored_arguments(&self, tool: &str) -> Vec<Mirrored> {
         self.offers().tools.get(tool).map(|tool| tool.mirrored().to_vec()).unwrap_or_default()
     }

@@ -21,7 +21,7 @@ use mcp_strata_types::{
     model::{ClientCapabilities, ErrorObject, Implementation, LoggingLevel},
 };
 use serde::{Deserialize, Serialize};
-use tokio_util::sync::CancellationToken;
+pub use tokio_util::sync::CancellationToken;
 
 pub use crate::changes::Changes;
 use crate::{Principal, Server, dispatch};

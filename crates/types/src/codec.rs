@@ -18,6 +18,7 @@ impl Json {
     }
 
     /// Adds `_meta` to an object that lacks it. Anything but an object stays as it is.
+    #[doc(hidden)]
     pub fn with_meta(mut self, meta: &Self) -> Self {
         if self.0.pop_if(|last| *last == b'}').is_some() {
             let comma: &[u8] = if self.0 == b"{" { b"" } else { b"," };

@@ -209,7 +209,10 @@ async fn a_dead_replicas_calls_and_tasks_end_in_an_error() {
     cluster.replicas[0].0.kill().unwrap();
     let errors: Vec<_> = outcomes.join_all().await.into_iter().filter_map(Result::err).collect();
     assert!(
-        errors.len() == 3 && errors.iter().all(|error| error.message().contains("has stopped")),
+        errors.len() == 3
+            && errors
+                .iter()
+                .all(|error| error.message().contains("has stopped") && error.may_have_run()),
         "{errors:?}"
     );
     old.ping().await.unwrap();

@@ -328,3 +328,12 @@ async fn a_remote_server_cannot_send_the_client_to_a_private_address() {
         "the token request failed",
     );
 }
+
+#[tokio::test]
+async fn changing_a_clone_leaves_the_first_login_alone() {
+    let setup = Setup::new().await;
+    setup.client(browser()).ping().await.unwrap();
+    let first = setup.oauth(saved());
+    assert!(!first.clone().ignore_saved_login().is_logged_in().await.unwrap());
+    assert!(first.is_logged_in().await.unwrap());
+}

@@ -112,7 +112,8 @@ async fn a_bad_reply_fails_its_call_at_once() {
             .limits(limits(|l| l.message_bytes = 1000))
             .build()
             .unwrap();
-        fails(client.call_tool("t", ()).await, problem);
+        let error = fails(client.call_tool("t", ()).await, problem);
+        assert_eq!(error.may_have_run(), problem != "too big", "{problem}");
         client.tools().await.unwrap();
     }
 }

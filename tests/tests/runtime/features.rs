@@ -201,6 +201,11 @@ fn uri_templates_of_every_level_are_matched() {
         ("file:///docs/{+path}", "file:///docs/a/%2e%2e/b", json!(null)),
         ("file:///docs/{+path}", "file:///docs//etc", json!(null)),
         ("file:///docs/{name}", "file:///docs/a%2Fb", json!(null)),
+        ("file:///docs{?path}", "file:///docs?path=a/b", json!({"path": "a/b"})),
+        ("file:///docs{?path}", "file:///docs?path=../secret", json!(null)),
+        ("file:///docs{?path}", "file:///docs?path=/etc", json!(null)),
+        ("file:///docs{;path}", "file:///docs;path=..", json!(null)),
+        ("file:///docs/{parts*}", "file:///docs/a,..", json!(null)),
     ];
     for (template, uri, variables) in cases {
         assert_eq!(
@@ -401,5 +406,48 @@ async fn skills_are_listed_and_verified() {
         assert_eq!(skills.read(&skill, &file.uri).await.unwrap(), [0xff]);
         skill.frontmatter["description"] = json!("Something else");
         fails(skills.read(&skill, &skill.uri).await, "frontmatter");
+    }
+}
+
+#[tokio::test]
+async fn an_edited_definition_is_what_is_checked() {
+    #[derive(Deserialize, JsonSchema)]
+    struct Word {
+        #[schemars(pattern("(?=a)"))]
+        word: String,
+    }
+    let say = || Tool::new("say", "", async |Word { word }| word);
+    fails(basic().with(say()).build(), "unsupported pattern");
+    let mended =
+        say().edit(|tool| tool.input_schema["properties"]["word"]["pattern"] = json!("^a"));
+    let server = basic().with(mended).build().unwrap();
+    for (_, client) in clients(&server) {
+        assert_eq!(client.call_tool("say", json!({"word": "ab"})).await.unwrap().text(), "ab");
+        assert!(client.call_tool("say", json!({"word": "b"})).await.unwrap().failed());
+        let listed = client.tools().await.unwrap().pop().unwrap();
+        assert_eq!(listed.input_schema["properties"]["word"]["pattern"], "^a");
+    }
+    let moved = Resource::new("a://x", "x", async || "").edit(|r| r.uri = "a://{y}".into());
+    fails(basic().with(moved).build(), "cannot change a URI");
+}
+
+#[tokio::test]
+async fn completion_is_advertised_for_templates_that_come_later() {
+    let server = basic().resource("a://x", "x", async || "").build().unwrap();
+    let client = testing::client(&server, OLD).build().unwrap();
+    assert!(client.server().await.unwrap().capabilities.completions.is_some());
+}
+
+#[tokio::test]
+async fn a_tools_own_meta_is_kept_beside_the_servers_signature() {
+    let meta = Object::from_iter([("com.example/cost".into(), json!(1))]);
+    let priced =
+        move || std::future::ready(model::CallToolResult::new(vec![]).with_meta(meta.clone()));
+    let server = basic().tool("priced", "", priced).build().unwrap();
+    let client = testing::client(&server, NEW).build().unwrap();
+    for (tool, members) in [("priced", 2), ("echo", 1)] {
+        let meta = client.call_tool(tool, json!({"text": ""})).await.unwrap().meta.unwrap();
+        assert_eq!(meta["io.modelcontextprotocol/serverInfo"]["name"], "basic");
+        assert_eq!(meta.len(), members);
     }
 }

@@ -139,3 +139,12 @@ async fn status_notifications_reach_a_listener() {
     );
     assert_eq!(notice["params"]["_meta"]["io.modelcontextprotocol/subscriptionId"], 1);
 }
+
+#[tokio::test]
+async fn task_support_in_a_definition_is_enforced() {
+    let definition = json!({"name": "t", "inputSchema": {"type": "object"}, "execution": {"taskSupport": "required"}});
+    let tool = Tool::from_definition(serde_json::from_value(definition).unwrap(), async || "done");
+    let client = testing::client(&basic().with(tool).build().unwrap(), OLD).build().unwrap();
+    fails(client.request("tools/call", json!({"name": "t"})).await, "can only be run as a task");
+    assert_eq!(start(&client, "t").await.wait().await.unwrap().text(), "done");
+}

@@ -41,6 +41,7 @@ struct Settings {
     client_name: String,
     scopes: Vec<String>,
     callback_port: Option<u16>,
+    ignores_saved: bool,
     store: Arc<dyn TokenStore>,
     net: Net,
 }
@@ -74,6 +75,7 @@ impl OAuth {
             client_name: "mcp-strata".into(),
             scopes: Vec::new(),
             callback_port: None,
+            ignores_saved: false,
             store: Arc::new(MemoryTokens::default()),
             net,
         };
@@ -82,7 +84,9 @@ impl OAuth {
 
     fn set(mut self, edit: impl FnOnce(&mut Settings)) -> Self {
         edit(Arc::make_mut(&mut self.settings));
-        self
+        // With other settings it is another login than that of earlier clones.
+        let ignores_saved = self.settings.ignores_saved.into();
+        Self { state: Arc::new(State { ignores_saved, ..State::default() }), ..self }
     }
 
     /// Uses a client that was registered beforehand. The default is to register dynamically.
@@ -114,8 +118,7 @@ impl OAuth {
 
     /// Logs in afresh even if a login is stored, and replaces that one only on success.
     pub fn ignore_saved_login(self) -> Self {
-        self.state.ignores_saved.store(true, std::sync::atomic::Ordering::Relaxed);
-        self
+        self.set(|settings| settings.ignores_saved = true)
     }
 
     /// Keeps the login here.

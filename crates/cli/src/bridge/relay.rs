@@ -11,7 +11,7 @@ use std::{
 };
 
 use mcp_strata::{
-    Call, Client, Context, Error, Result, Roots, Value,
+    Call, Client, Context, Error, ErrorKind, Result, Roots, Value,
     methods::{CallTool, GetPrompt, ReadResource},
     model::*,
     random_id,
@@ -157,21 +157,22 @@ impl Flight {
                 self.lane.events.lock().await.recv().await
             };
             tokio::select! {
-                            biased;
-                            Some(notice) = self.progress.recv() => {
-                                let total = notice.total.map(|total| total.as_f64());
-                                cx.progress_with(notice.progress.as_f64(), total, notice.message.as_deref()).await;
-                            }
-                            Some(event) = self.own_events.recv() => self.event = Some(event),
-            Some(event) = next_event => self.event = Some(event),
-                            Some(outcome) = self.call.join_next() => {
-                                let outcome = outcome.map_err(Error::internal)?;
-                                if !outcome.as_ref().is_err_and(Error::may_have_run) {
-                                    self.lane.unfinished.fetch_sub(1, Ordering::SeqCst);
-                                }
-                                return outcome;
-                            }
-                        }
+                biased;
+                Some(notice) = self.progress.recv() => {
+                    let (done, total) = (notice.progress.as_f64(), notice.total.map(|n| n.as_f64()));
+                    cx.progress_with(done, total, notice.message.as_deref()).await;
+                }
+                Some(event) = self.own_events.recv() => self.event = Some(event),
+                Some(event) = next_event => self.event = Some(event),
+                Some(outcome) = self.call.join_next() => {
+                    let outcome = outcome.map_err(Error::internal)?;
+                    let may_go_on = |e: &Error| e.may_have_run() && e.kind() != ErrorKind::Remote;
+                    if !outcome.as_ref().is_err_and(may_go_on) {
+                        self.lane.unfinished.fetch_sub(1, Ordering::SeqCst);
+                    }
+                    return outcome;
+                }
+            }
         }
     }
 

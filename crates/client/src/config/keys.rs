@@ -127,6 +127,7 @@ pub fn json_schema() -> Value {
 }
 
 /// The keys as a Markdown table.
+#[doc(hidden)]
 pub fn reference() -> String {
     let row = |key: &Key| {
         let default = if let Kind::Milliseconds(default) = key.kind {

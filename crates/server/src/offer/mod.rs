@@ -59,11 +59,6 @@ impl Registry {
     pub(crate) fn has_tasks(&self) -> bool {
         self.tools.iter().any(|tool| tool.task.is_some())
     }
-
-    pub(crate) fn has_arguments_to_complete(&self) -> bool {
-        !self.prompts.is_empty()
-            || self.resources.iter().any(|resource| resource.template.is_some())
-    }
 }
 
 macro_rules! into_registry {

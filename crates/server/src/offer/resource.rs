@@ -67,9 +67,14 @@ impl Resource {
 
     common_options!();
 
-    /// Edits any other part of how it is listed.
+    /// Edits any other part of how it is listed, except its URI.
     pub fn edit(mut self, edit: impl FnOnce(&mut model::Resource)) -> Self {
+        let uri = self.definition.uri.clone();
         edit(&mut self.definition);
+        if self.definition.uri != uri {
+            self.input =
+                Err(Error::config("`edit` cannot change a URI; give it to `Resource::new`"));
+        }
         self
     }
 

@@ -14,8 +14,9 @@ use crate::{Context, Handler, IntoToolResult, Validator, schema};
 
 /// A function that a model can call.
 pub struct Tool {
-    /// Without its input schema, which only the validator holds.
+    /// Without its input schema, if `checks` holds that.
     definition: model::Tool,
+    is_derived: bool,
     pub(crate) task: Option<TaskMode>,
     access: Access,
     checks: Result<Checks>,
@@ -62,24 +63,26 @@ impl Tool {
     ) -> Self {
         let mut definition = model::Tool::new(name, Object::new()).with_description(description);
         definition.output_schema = H::Output::output_schema();
-        Self::assemble(definition, input, Ok(None), handler)
+        let checks = Checks::new(&definition, input, Ok(None));
+        if checks.is_err() {
+            definition.input_schema = schema::of_input::<H::Arguments>();
+        }
+        Self { is_derived: true, ..Self::assemble(definition, checks, handler) }
     }
 
     /// A tool whose schemas are only known at run time. Its handler usually takes an [`Object`].
     /// Arguments and structured results are validated against the definition's schemas.
-    pub fn from_definition<H, Shape>(mut definition: model::Tool, handler: H) -> Self
+    pub fn from_definition<H, Shape>(definition: model::Tool, handler: H) -> Self
     where
         H: Handler<Shape, Output: IntoToolResult>,
     {
-        let input = Validator::new(std::mem::take(&mut definition.input_schema)).map(Arc::new);
-        let output = definition.output_schema.clone().map(Validator::new).transpose();
-        Self::assemble(definition, input, output, handler)
+        let (blank, unchecked) = (model::Tool::new("", Object::new()), Error::config("no schema"));
+        Self::assemble(blank, Err(unchecked), handler).edit(|blank| *blank = definition)
     }
 
     fn assemble<H: Handler<Shape, Output: IntoToolResult>, Shape>(
         definition: model::Tool,
-        input: Result<Arc<Validator>>,
-        output: Result<Option<Validator>>,
+        checks: Result<Checks>,
         handler: H,
     ) -> Self {
         let run: Run<_> = Box::new(move |arguments, context| {
@@ -91,8 +94,7 @@ impl Tool {
                 }
             })
         });
-        let checks = Checks::new(&definition, input, output);
-        Self { definition, task: None, access: Access::default(), checks, run }
+        Self { definition, is_derived: false, task: None, access: Access::default(), checks, run }
     }
 
     common_options!();
@@ -139,22 +141,23 @@ impl Tool {
         self.task()
     }
 
-    /// Edits any other part of how it is listed. Edited schemas are enforced.
+    /// Edits any other part of how it is listed. Edited schemas and task support are enforced.
     pub fn edit(mut self, edit: impl FnOnce(&mut model::Tool)) -> Self {
         let mut tool = self.definition();
         edit(&mut tool);
-        let input_schema = std::mem::take(&mut tool.input_schema);
-        self.checks = self.checks.and_then(|checks| {
-            let compile =
-                if checks.input.null_is_absent { Validator::for_type } else { Validator::new };
-            let output = match tool.output_schema == self.definition.output_schema {
-                true => Ok(checks.output),
-                false => tool.output_schema.clone().map(Validator::new).transpose(),
-            };
-            Checks::new(&tool, compile(input_schema).map(Arc::new), output)
+        let compile = if self.is_derived { Validator::for_type } else { Validator::new };
+        let holds = self.checks.is_ok_and(|checks| checks.output.is_none())
+            && tool.output_schema == self.definition.output_schema;
+        let output = tool.output_schema.clone().filter(|_| !holds).map(Validator::new).transpose();
+        self.checks = Checks::new(&tool, compile(tool.input_schema.clone()).map(Arc::new), output);
+        if self.checks.is_ok() {
+            tool.input_schema = Object::new();
+        }
+        let support = tool.execution.as_ref().and_then(|execution| execution.task_support);
+        self.task = support.filter(|support| *support != TaskSupport::Forbidden).map(|support| {
+            TaskMode { required: support == TaskSupport::Required, ..self.task.unwrap_or_default() }
         });
-        self.definition = tool;
-        self
+        Self { definition: tool, ..self }
     }
 
     pub(crate) fn definition(&self) -> model::Tool {

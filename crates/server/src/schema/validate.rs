@@ -141,7 +141,6 @@ impl Run<'_> {
                     "expected no repeats"
                 );
             }
-
             _ => {}
         }
         Ok(())

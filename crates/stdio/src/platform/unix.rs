@@ -20,6 +20,9 @@ use super::{Input, Output};
 pub const INHERITED: &[&str] =
     &["HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER"];
 
+#[cfg(target_os = "linux")]
+const PIPE_BYTES: usize = 256 << 10;
+
 pub fn command(program: &OsStr) -> Command {
     let mut command = Command::new(program);
     command.process_group(0);
@@ -75,9 +78,11 @@ pub fn standard_streams() -> (Input, Output, Restore) {
 }
 
 fn pollable(stream: BorrowedFd<'_>) -> io::Result<(FileType, OwnedFd)> {
-    // A large message then takes fewer wake-ups. This fails harmlessly for what is not a pipe.
+    // A large message then takes fewer wake-ups.
     #[cfg(target_os = "linux")]
-    let _ = rustix::pipe::fcntl_setpipe_size(stream, 256 << 10);
+    if rustix::pipe::fcntl_getpipe_size(stream).is_ok_and(|size| size < PIPE_BYTES) {
+        let _ = rustix::pipe::fcntl_setpipe_size(stream, PIPE_BYTES);
+    }
     Ok((FileType::from_raw_mode(fstat(stream)?.st_mode), stream.try_clone_to_owned()?))
 }
 
