@@ -16,7 +16,7 @@ fn parse(text: impl AsRef<[u8]>) -> Result<Config> {
     Config::parse(
         text.as_ref(),
         "mcp.json",
-        &Variables::new("/work").env("CODE", "north").env("HOME", "/home").input("key", "k"),
+        &Variables::new("/project").env("CODE", "north").env("HOME", "/home").input("key", "k"),
     )
 }
 
@@ -64,7 +64,7 @@ fn every_hosts_variables_are_put_in() {
     ];
     assert_eq!(
         entry(json!({"command": "c", "args": arguments})).unwrap().args,
-        ["north", "north", "a:b", "k", "/work/x", "/home", "$CODE"]
+        ["north", "north", "a:b", "k", "/project/x", "/home", "$CODE"]
     );
     assert_eq!(
         entry(json!({"serverUrl": "u", "headers": {"X-Depot": "${CODE}"}})).unwrap().headers["X-Depot"],

@@ -13,6 +13,7 @@ mod protocol;
 mod schemas;
 #[cfg(unix)]
 mod stdio;
+mod stored;
 mod tasks;
 mod transports;
 mod types;

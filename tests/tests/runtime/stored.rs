@@ -1,0 +1,66 @@
+//! What format 1 stored keeps opening. Never edit these samples: a new format adds its own.
+
+use std::time::Duration;
+
+use mcp_strata::{
+    Context, Result, SealingKey, Server, Tasks, Value,
+    auth::{FileTokens, Grant, OAuth},
+    http::HttpServer,
+    json,
+    store::{MemoryStore, Store},
+};
+use mcp_strata_tests::{basic, host, wire::*};
+
+use crate::{NEW, http_server::post};
+
+const SESSION: &str = r#"{"v":1,"data":{"version":"2025-11-25","info":{"name":"old","version":"1"},"capabilities":{"roots":{}},"log_level":"info","subscriptions":["a://x"],"owner":null}}"#;
+const TASK: &str = r#"{"v":1,"data":{"id":"t","owner":"session s","version":"2025-11-25","created_ms":1798000000000,"updated_ms":1798000001000,"ttl_ms":60000,"poll_ms":500,"message":null,"questions":{},"answers":{},"keys":[],"outcome":{"result":{"content":[{"type":"text","text":"done"}]}}}}"#;
+const STREAM: [&str; 2] = [
+    r#"{"v":1,"data":{"message":"","awaited":[7]}}"#,
+    r#"{"v":1,"data":{"message":"{\"jsonrpc\":\"2.0\",\"id\":7,\"result\":{}}","awaited":[]}}"#,
+];
+/// Sealed with a key of 32 ones, for 500 years.
+const STATE: &str = "v1.IQ6F1848.CosnbO3gryfV-dgmjEYwzwam_ThqxDvvdIbNmHVoasJqfGkiMt5AdRhT0UEY4mAh15nhzLFQacd1AtzA79t0iTcPwoCxJsiBKF_mn3UMkT8kfGr6xI-I8fdY7VYpOZWDDZQ";
+const LOGIN: (&str, &str) = (
+    "w9gKTtkB7gWyF1WognO0pL8DI6jFFJyhnRduS8QFup8.json",
+    r#"{"version":1,"resource":"https://example.com/mcp","issuer":{"issuer":"https://example.com","token_endpoint":"https://example.com/token"},"client":{"id":"c","secret":null,"auth_method":"none","redirect_uri":"http://127.0.0.1:1/callback","secret_expires_at":null},"scopes":["a"],"dpop_key":null,"tokens":{"access":"a","refresh":"r","renew_at":1798000000,"is_bound":false}}"#,
+);
+
+#[tokio::test]
+async fn sessions_tasks_and_streams() {
+    let (store, ttl) = (MemoryStore::new(9), Duration::from_secs(60));
+    store.put("session:s", SESSION, ttl).await.unwrap();
+    store.put("task:t", TASK, ttl).await.unwrap();
+    for entry in STREAM {
+        store.append("stream:s:x", entry, 9, ttl).await.unwrap();
+    }
+    let who = async |cx: Context| cx.client_info().unwrap().name.clone();
+    let server = basic().store(store).extension(Tasks::new()).tool("who", "", who);
+    let url = host(HttpServer::new(server.build().unwrap())).await;
+    let result = request(2, "tasks/result", json!({"taskId": "t"}));
+    for (message, text) in [(call(1, "who", json!({})), "old"), (result, "done")] {
+        let reply = post(&url, &[("mcp-session-id", "s")], message).await;
+        assert_eq!(reply.json::<Value>().await.unwrap()["result"]["content"][0]["text"], text);
+    }
+    let resume = reqwest::Client::new().get(&url).header("mcp-session-id", "s");
+    let events = resume.header("last-event-id", "x/1").send().await.unwrap().text().await.unwrap();
+    assert!(events.contains(r#"data: {"jsonrpc":"2.0","id":7,"result":{}}"#), "{events}");
+}
+
+#[tokio::test]
+async fn sealed_state() {
+    let quote =
+        async |cx: Context| -> Result<String> { cx.once("quote", async { "lost".into() }).await };
+    let server = Server::builder("", "").sealing_keys([SealingKey::new([1; 32])]);
+    let server = server.tool("quote", "", quote).build().unwrap();
+    let retry = request(1, "tools/call", json!({"name": "quote", "requestState": STATE}));
+    assert_eq!(Raw::connect(&server, NEW).ask(retry).await["result"]["content"][0]["text"], "kept");
+}
+
+#[tokio::test]
+async fn a_login() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(LOGIN.0), LOGIN.1).unwrap();
+    let oauth = OAuth::new("https://example.com/mcp", Grant::saved_only("")).unwrap();
+    assert!(oauth.store(FileTokens::new(folder.path())).is_logged_in().await.unwrap());
+}
