@@ -13,7 +13,7 @@ use mcp_strata_types::{Json, Notification, Object, ProtocolVersion, Request, met
 
 use crate::{
     Call, Context, Handler, IntoPrompt, IntoResource, IntoToolResult, Next, Prompt, Registry,
-    Resource, SealingKey, Server, Tasks, Tool, Validator,
+    Resource, SealingKey, Server, Tool, Validator,
     input::Sealer,
     offer::Offers,
     schema,
@@ -225,8 +225,10 @@ impl ServerBuilder {
 
     /// Fails, with a config error, for a duplicate name or an unusable schema.
     pub fn build(mut self) -> Result<Server> {
-        if self.registry.has_tasks() && self.settings.capabilities.tasks.is_none() {
-            self = self.extension(Tasks::new());
+        if let Some(task) = self.registry.first_task()
+            && self.settings.capabilities.tasks.is_none()
+        {
+            self = (task.install)(self);
         }
         self.derive_capabilities();
         let Self { settings, registry, versions, store, keys, mistake, .. } = self;

@@ -70,7 +70,7 @@ impl Server {
                 "the server did not advertise {kind:?}; {advice}"
             )));
         }
-        if registry.has_tasks() && self.0.settings.capabilities.tasks.is_none() {
+        if registry.first_task().is_some() && self.0.settings.capabilities.tasks.is_none() {
             return Err(Error::config(
                 "the server runs no tasks; build it with `extension(Tasks::new())`",
             ));

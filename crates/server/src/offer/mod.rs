@@ -56,8 +56,8 @@ impl Registry {
         kinds.into_iter().filter(|(_, count)| *count > 0).map(|(kind, _)| kind).collect()
     }
 
-    pub(crate) fn has_tasks(&self) -> bool {
-        self.tools.iter().any(|tool| tool.task.is_some())
+    pub(crate) fn first_task(&self) -> Option<tool::TaskMode> {
+        self.tools.iter().find_map(|tool| tool.task)
     }
 }
 

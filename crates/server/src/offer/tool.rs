@@ -10,7 +10,7 @@ use mcp_strata_types::{
 use serde_json::Value;
 
 use super::{Access, Listed, Run, common_options};
-use crate::{Context, Handler, IntoToolResult, Validator, schema};
+use crate::{Context, Handler, IntoToolResult, ServerBuilder, Tasks, Validator, schema};
 
 /// A function that a model can call.
 pub struct Tool {
@@ -30,11 +30,19 @@ struct Checks {
     mirrored: Vec<Mirrored>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct TaskMode {
     pub required: bool,
     /// The handler says when the task begins.
     pub deferred: bool,
+    /// Reached only from here, so that a server without tasks links none of their code.
+    pub install: fn(ServerBuilder) -> ServerBuilder,
+}
+
+impl Default for TaskMode {
+    fn default() -> Self {
+        Self { required: false, deferred: false, install: |server| server.extension(Tasks::new()) }
+    }
 }
 
 impl Tool {
