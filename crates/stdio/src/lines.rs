@@ -10,6 +10,8 @@ use mcp_strata_core::{
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, BufWriter};
 
 const BUFFER_BYTES: usize = 64 << 10;
+/// glibc never reuses a block of 32 MiB or more.
+const MOST_RESERVED: usize = 31 << 20;
 
 /// A connection with the framing of stdio, such as over a Unix socket.
 pub fn connection(
@@ -22,14 +24,21 @@ pub fn connection(
 
 /// The lines that are not blank. One over `limit` is skipped without being held.
 pub fn read_lines(input: impl AsyncRead + Unpin, limit: usize) -> impl Stream<Item = Incoming> {
-    stream::unfold(BufReader::with_capacity(BUFFER_BYTES, input), move |mut input| async move {
+    let input = BufReader::with_capacity(BUFFER_BYTES, input);
+    stream::unfold((input, 0), move |(mut input, mut last_long)| async move {
         let (mut line, mut length) = (Vec::new(), 0_usize);
         loop {
             // A read error ends the stream, as the end of the input does.
             let buffered = input.fill_buf().await.unwrap_or_default();
             let (newline, is_end) = (memchr::memchr(b'\n', buffered), buffered.is_empty());
             let part = &buffered[..newline.unwrap_or(buffered.len())];
+            if length <= BUFFER_BYTES && length + part.len() > BUFFER_BYTES {
+                // Ample room saves copies. It also keeps glibc from returning its heap after each
+                // long line, which would double the line's cost in page faults.
+                line.reserve(usize::saturating_mul(last_long, 4).min(limit).min(MOST_RESERVED));
+            }
             length = length.saturating_add(part.len());
+            last_long = if length > BUFFER_BYTES { length } else { last_long };
             if length <= limit {
                 line.extend_from_slice(part)
             } else {
@@ -39,9 +48,9 @@ pub fn read_lines(input: impl AsyncRead + Unpin, limit: usize) -> impl Stream<It
             input.consume(used);
             match newline.is_some() || is_end {
                 false => {}
-                true if length > limit => return Some((Incoming::TooLarge, input)),
+                true if length > limit => return Some((Incoming::TooLarge, (input, last_long))),
                 true if !line.trim_ascii().is_empty() => {
-                    return Some((Incoming::Message(line), input));
+                    return Some((Incoming::Message(line), (input, last_long)));
                 }
                 true if is_end => return None,
                 true => (line, length) = (Vec::new(), 0),
