@@ -261,10 +261,10 @@ pub async fn exchange(
             .saturating_sub(last_heard.elapsed())
             .min(ceiling.saturating_sub(started.elapsed()));
         if wait.is_zero() {
-            let message = format_args!(
-                "no reply to {method} after {:.1?}; it may have run",
-                started.elapsed()
-            );
+            let hint =
+                if is_opening { "the server may still be starting" } else { "it may have run" };
+            let message =
+                format_args!("no reply to {method} after {:.1?}; {hint}", started.elapsed());
             return Err(Error::new(ErrorKind::Timeout, message));
         }
     }

@@ -1,4 +1,4 @@
-//! A whole stdio server. Try it: `strata call add a=2 b=3 -- cargo run --example calculator`.
+//! A whole stdio server. Try it: `strata call add a=2 b=3 -- target/debug/examples/calculator`.
 
 use mcp_strata::{Result, Server, stdio};
 

@@ -2,9 +2,12 @@
 
 use futures_util::future::join_all;
 use mcp_strata::{
-    Change, Client, Context, ErrorKind, IdType, Object, ProtocolVersion, Value, json,
+    BoxFuture, Change, Client, Context, ErrorKind, IdType, Limits, Object, ProtocolVersion, Value,
+    json,
     model::{CacheScope, SubscriptionFilter},
+    stdio,
     testing::{self, InMemory, Script, Transcript},
+    transport::Connection,
 };
 use mcp_strata_tests::basic;
 use tokio::time::{Instant, sleep};
@@ -244,4 +247,17 @@ async fn large_calls_and_a_servers_questions_do_not_deadlock() {
     let calls = (0..100)
         .map(|n| client.call_tool(["ping", "echo"][n % 2], json!({"text": "x".repeat(1 << 17)})));
     assert!(join_all(calls).await.into_iter().all(|result| !result.unwrap().failed()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_silent_server_is_reported_as_starting() {
+    struct Silent;
+    impl mcp_strata::transport::Transport for Silent {
+        fn connect(&self, limits: Limits) -> BoxFuture<'_, mcp_strata::Result<Connection>> {
+            let (input, server) = tokio::io::duplex(1);
+            std::mem::forget(server);
+            Box::pin(async move { Ok(stdio::connection(input, tokio::io::sink(), limits)) })
+        }
+    }
+    fails(Client::new(Silent).ping().await, "may still be starting");
 }
