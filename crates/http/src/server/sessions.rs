@@ -93,6 +93,7 @@ impl Sessions {
         decoded.extend((record.len() <= DECODED.1).then(|| (record, peer.clone())));
         Ok(peer)
     }
+
     fn enter(&self, endpoint: &Endpoint, id: &str) -> Active {
         self.relay.get_or_init(|| {
             let signals = endpoint.server.store().subscribe(RELAY);

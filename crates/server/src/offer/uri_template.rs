@@ -71,14 +71,10 @@ impl UriTemplate {
             let (before, text) = (&uri[..found.start()], found.as_str());
             // Joined to a folder, an absolute path would replace it.
             let is_absolute = text.starts_with('/') && before.ends_with('/') && before != "file://";
-            let parts = text.split([group.separator, '=']);
             let has_parts = group.named || group.variables[0].is_list;
             let is_unsafe = |part: &str| part.starts_with('/') || escapes_folder(part);
-            if self.is_file
-                && (is_absolute
-                    || escapes_folder(text)
-                    || has_parts && parts.into_iter().any(is_unsafe))
-            {
+            let has_unsafe_part = || has_parts && text.split([group.separator, '=']).any(is_unsafe);
+            if self.is_file && (is_absolute || escapes_folder(text) || has_unsafe_part()) {
                 return None;
             } else if group.named {
                 for pair in text.split(group.separator) {

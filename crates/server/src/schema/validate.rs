@@ -68,7 +68,10 @@ impl Run<'_> {
                 return Ok(());
             }
         }
-        found.kind.map_or(Ok(()), |kind| self.assert("type", kind, json))?;
+        if let Some(wanted) = found.kind {
+            let kinds = wanted.as_array().map_or(std::slice::from_ref(wanted), Vec::as_slice);
+            ensure!(kinds.iter().any(|kind| is_type(kind, json)), "expected type {wanted}");
+        }
         for (keyword, value) in found.asserts.then_some(schema).into_iter().flatten() {
             self.assert(keyword, value, json)?;
         }
@@ -96,7 +99,7 @@ impl Run<'_> {
         self.validator.patterns.get(pattern).is_some_and(|regex| regex.is_match(text))
     }
 
-    /// The keywords that hold no schema.
+    /// The keywords that hold no schema, other than `type` and `required`.
     fn assert(self, keyword: &str, value: &Value, json: &Value) -> Verdict {
         let count = |count: usize, unit: &str| {
             let (is_min, bound) = (keyword.starts_with("min"), value.as_f64().unwrap_or_default());
@@ -106,10 +109,6 @@ impl Run<'_> {
         };
         let order = || compare(json, value);
         match (keyword, json) {
-            ("type", _) => {
-                let kinds = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-                ensure!(kinds.iter().any(|kind| is_type(kind, json)), "expected type {value}");
-            }
             ("const", _) => ensure!(equal(value, json), "expected {value}"),
             ("enum", _) => ensure!(list(value).any(|v| equal(v, json)), "expected one of {value}"),
             ("minimum", Value::Number(_)) => ensure!(order().is_ge(), "expected at least {value}"),
