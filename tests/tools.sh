@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sourced from the workspace's root. Installs programs that are missing.
 
-export PATH="$PWD/.tools/conda/bin:$PWD/.tools/conda/sbin:$PATH:/usr/sbin"
+export PATH="$PWD/.tools/cargo/bin:$PWD/.tools/conda/bin:$PWD/.tools/conda/sbin:$PATH:/usr/sbin"
 
 is_usable() {
     command -v "$1" >/dev/null || return

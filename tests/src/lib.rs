@@ -100,5 +100,6 @@ mod manual {
         testing: "docs/testing.md",
         transports: "docs/transports.md",
         types: "docs/types.md",
+        released: "tests/released/0649fe8/manual.md",
     }
 }

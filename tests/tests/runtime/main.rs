@@ -10,6 +10,7 @@ mod http_server;
 mod input;
 mod protection;
 mod protocol;
+mod released;
 mod schemas;
 #[cfg(unix)]
 mod stdio;
