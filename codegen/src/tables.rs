@@ -59,14 +59,24 @@ pub enum Gap {
 pub struct Rules {
     /// Fields that began as required and are optional in the model.
     pub loosened: BTreeSet<String>,
-    /// For each gap and place, `refuse` or a function in `crates/types/src/rules`.
+    /// Messages whose params or result can be those of any method, and are converted by it.
+    #[serde(default)]
+    pub open: BTreeSet<String>,
+    /// For each gap and place, `refuse`, `keep` or a function in `crates/types/src/rules`.
     pub gaps: BTreeMap<Gap, BTreeMap<String, String>>,
 }
 
 /// The rule that answers a gap with a typed error.
 pub const REFUSE: &str = "refuse";
 
+/// The rule that lets a later revision's field travel among the unknown members.
+pub const KEEP: &str = "keep";
+
 impl Rules {
+    pub fn keeps(&self, owner: &str, field: &str) -> bool {
+        self.find(Gap::MissingField, owner, field) == Some(KEEP)
+    }
+
     pub fn find(&self, gap: Gap, owner: &str, part: &str) -> Option<&str> {
         let rules = self.gaps.get(&gap)?;
         places(owner, part).iter().find_map(|place| rules.get(place)).map(String::as_str)

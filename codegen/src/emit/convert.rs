@@ -8,7 +8,7 @@ use quote::{format_ident, quote};
 
 use super::{
     Plan,
-    names::{arm_name, field_name, type_name, value_name},
+    names::{arm_name, field_name, type_name, value_name, version_name},
 };
 use crate::{
     model::Pair,
@@ -49,12 +49,17 @@ impl Unruled {
 pub fn convert(plan: &Plan, pair: &Pair, unruled: &mut Unruled) -> TokenStream {
     let mut converter = Converter { plan, pair, unruled };
     let dated = &plan.schemas.revisions[pair.revision].shapes.types[&pair.dated];
-    let (up, down) = match (&plan.model.shapes.types[&pair.model], dated) {
+    let (up, mut down) = match (&plan.model.shapes.types[&pair.model], dated) {
         (Def::Struct(model), Def::Struct(dated)) => converter.structs(model, dated),
         (Def::Enum(model), Def::Enum(dated)) => converter.enums(model, dated),
         (Def::Union(model), Def::Union(dated)) => converter.unions(model, dated),
         _ => unreachable!("the model pairs only types of one kind"),
     };
+    if plan.schemas.rules.open.contains(&pair.model) {
+        let sharing = plan.revisions_sharing(pair.revision, &pair.dated).into_iter();
+        let versions = sharing.map(|index| version_name(&plan.schemas.revisions[index].date));
+        down = quote!(rules::whole_message(&value, &[#(crate::ProtocolVersion::#versions),*]));
+    }
     let (dated, model) = (type_name(&pair.dated), type_name(&pair.model));
     quote! {
         impl From<dated::#dated> for model::#model {
@@ -85,6 +90,9 @@ impl Converter<'_> {
     }
 
     fn rule(&mut self, gap: Gap, part: &str) -> Rule {
+        if self.plan.schemas.rules.open.contains(&self.pair.model) {
+            return Rule::Refuse;
+        }
         self.optional_rule(gap, part).unwrap_or_else(|| {
             let place = format!("{}.{part}", self.pair.model);
             let sharing = self.plan.revisions_sharing(self.pair.revision, &self.pair.dated);
@@ -99,11 +107,17 @@ impl Converter<'_> {
         for (wire, field) in model {
             let ident = field_name(wire);
             let Some(dated) = dated.get(wire) else {
-                ups.push(match self.plan.model.is_later(owner, wire, self.pair.revision) {
+                let is_later = self.plan.model.is_later(owner, wire, self.pair.revision);
+                ups.push(match is_later {
                     true => quote!(#ident: convert::lift(&mut value.extra, #wire)),
                     false => quote!(#ident: None),
                 });
-                match self.optional_rule(Gap::MissingField, wire) {
+                let is_kept = self.plan.schemas.rules.keeps(owner, wire);
+                if is_kept && is_later {
+                    leftovers.push(quote!(convert::keep(value.#ident, #wire, &mut value.extra)?;));
+                    continue;
+                }
+                match self.optional_rule(Gap::MissingField, wire).filter(|_| !is_kept) {
                     Some(Rule::Refuse) => {
                         leftovers.push(quote!(convert::unset(&value.#ident, #wire)?;))
                     }

@@ -1,5 +1,7 @@
 //! Method markers, and the version list with each revision's method table.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
@@ -166,6 +168,35 @@ fn result_codec(plan: &Plan, method: &Method, arms: &[Arm]) -> TokenStream {
                 _ => Err(ProjectionError::no_such(Self::NAME).in_revision(version)),
             }
         }
+    }
+}
+
+/// What converting a whole message needs to know of every method and result.
+pub fn for_whole_messages(plan: &Plan) -> TokenStream {
+    let methods = &plan.model.shapes.methods;
+    let names = methods.keys();
+    let markers = methods.values().map(method_name);
+    let mut results = BTreeSet::from_iter(methods.values().filter_map(|m| m.result.as_deref()));
+    results.extend(SENT_ALONE.iter().filter(|name| name.ends_with("Result")));
+    results.retain(|name| plan.model.shapes.types.contains_key(*name));
+    let rows = results.iter().map(|name| {
+        let ident = type_name(name);
+        let having = plan.schemas.revisions.iter().filter(|r| r.shapes.types.contains_key(*name));
+        let dated = having.map(|revision| {
+            let (version, module) = (version_name(&revision.date), module_name(&revision.date));
+            quote!((#version, #module::#ident::shape))
+        });
+        quote!(ResultShapes { name: #name, model: types::#ident::shape, dated: &[#(#dated),*] })
+    });
+    quote! {
+        /// Writes the params of a known method for a revision. Any other method gives `None`.
+        pub(crate) fn project_params(method: &str, params: &Value, version: ProtocolVersion) -> Option<Result<Value, ProjectionError>> {
+            match method {
+                #(#names => Some(codec::project_params::<#markers>(params, version)),)*
+                _ => None,
+            }
+        }
+        pub(crate) static RESULTS: &[ResultShapes] = &[#(#rows),*];
     }
 }
 

@@ -142,10 +142,11 @@ fn indexes(plan: &Plan, sources: &mut Sources) {
         pub use version::ProtocolVersion;
     };
     let (markers, sent_alone) = (methods::through_revisions(plan), methods::sent_alone(plan));
+    let for_whole_messages = methods::for_whole_messages(plan);
     let markers = quote! {
         use super::{ProtocolVersion::*, model as types, #(#modules),*};
-        use crate::{Json, Method, Notification, ProtocolVersion, Reading, Request, codec, support::*};
-        #markers #sent_alone
+        use crate::{Json, Method, Notification, ProtocolVersion, Reading, Request, codec, method::ResultShapes, support::*};
+        #markers #sent_alone #for_whole_messages
     };
     let extension_index = extensions.iter().map(|extension| {
         let (name, docs) = (

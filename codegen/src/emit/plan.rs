@@ -86,6 +86,7 @@ impl Module<'_> {
             );
         }
         later.retain(|field| self.shapes.fields(name).is_some_and(|own| !own.contains_key(field)));
+        later.retain(|field| !plan.schemas.rules.keeps(name, field));
         later.into_iter().collect()
     }
 

@@ -73,6 +73,13 @@ where
     D::try_from(value).map_err(|error| error.in_revision(version))
 }
 
+pub fn project_params<M: crate::Method<Params: Wire>>(
+    params: &Value,
+    version: ProtocolVersion,
+) -> Result<Value, ProjectionError> {
+    M::encode_params(version, Wire::from_json(params.clone())?, Object::new())
+}
+
 pub fn move_meta(from: &mut Object, into: &mut Option<Object>) {
     if !from.is_empty() {
         into.get_or_insert_default().append(from);
@@ -81,13 +88,13 @@ pub fn move_meta(from: &mut Object, into: &mut Option<Object>) {
 
 /// Encodes params, and adds `meta` to their `_meta`.
 pub fn to_params(params: &impl Serialize, mut meta: Object) -> Result<Value, ProjectionError> {
-    let mut members = match serde_json::to_value(params).map_err(ProjectionError::new)? {
+    let mut members = match crate::finite::to_value(params)? {
         Value::Null => Object::new(),
         json => Object::from_json(json).map_err(|error| error.at("params"))?,
     };
-    if !meta.is_empty() {
-        let mut own = crate::decode::optional(&mut members, "_meta")?;
-        move_meta(&mut meta, &mut own);
+    let mut own = crate::decode::optional(&mut members, "_meta")?;
+    move_meta(&mut meta, &mut own);
+    if let Some(own) = own {
         members.insert("_meta".into(), own.into());
     }
     Ok(members.into())

@@ -34,6 +34,14 @@ pub fn leave_out<T>(field: &Option<T>, owner: &str, name: &str) {
     }
 }
 
+/// Puts a member that the revision's type does not declare among its unknown ones.
+pub fn keep<T: Wire>(field: Option<T>, name: &str, extra: &mut Object) -> Result<()> {
+    if let Some(field) = field {
+        extra.insert(name.into(), serde_json::to_value(field).map_err(ProjectionError::new)?);
+    }
+    Ok(())
+}
+
 pub fn unset<T>(field: &Option<T>, name: &str) -> Result<()> {
     field.as_ref().map_or(Ok(()), |_| Err(ProjectionError::no_such("such field").at(name)))
 }

@@ -22,6 +22,11 @@ impl DecodeError {
         Self::new(format_args!("{version} has no method {name}"))
     }
 
+    pub(crate) fn with_hint(mut self, hint: &str) -> Self {
+        self.problem = format!("{}; {hint}", self.problem);
+        self
+    }
+
     /// The same problem, seen from the object that holds the value under `member`.
     #[cold]
     pub fn at(mut self, member: &str) -> Self {

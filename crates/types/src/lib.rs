@@ -20,6 +20,8 @@ mod convert;
 mod decode;
 pub mod envelope;
 mod error;
+#[doc(hidden)]
+pub mod finite;
 mod method;
 mod rules;
 mod scalars;

@@ -111,6 +111,13 @@ pub struct MethodInfo {
 
 type ShapeOf = fn() -> &'static Shape;
 
+/// A result's shape in the model, and in each revision that has it.
+pub(crate) struct ResultShapes {
+    pub name: &'static str,
+    pub model: ShapeOf,
+    pub dated: &'static [(ProtocolVersion, ShapeOf)],
+}
+
 impl MethodInfo {
     pub(crate) const fn new(
         name: &'static str,

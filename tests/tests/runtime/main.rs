@@ -18,6 +18,7 @@ mod stored;
 mod tasks;
 mod transports;
 mod types;
+mod whole;
 
 use mcp_strata::{Client, ProtocolVersion, Server, testing};
 

@@ -6,7 +6,8 @@ use super::{
 };
 
 use crate::{
-    Json, Method, Notification, ProtocolVersion, Reading, Request, codec, support::*,
+    Json, Method, Notification, ProtocolVersion, Reading, Request, codec,
+    method::ResultShapes, support::*,
 };
 
 /// The `completion/complete` request. In 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
@@ -3122,3 +3123,265 @@ impl types::CreateTaskResult {
         }
     }
 }
+
+/// Writes the params of a known method for a revision. Any other method gives `None`.
+pub(crate) fn project_params(
+    method: &str,
+    params: &Value,
+    version: ProtocolVersion,
+) -> Option<Result<Value, ProjectionError>> {
+    match method {
+        "completion/complete" => Some(codec::project_params::<Complete>(params, version)),
+        "elicitation/create" => Some(codec::project_params::<Elicit>(params, version)),
+        "initialize" => Some(codec::project_params::<Initialize>(params, version)),
+        "logging/setLevel" => Some(codec::project_params::<SetLevel>(params, version)),
+        "notifications/cancelled" => {
+            Some(codec::project_params::<Cancelled>(params, version))
+        }
+        "notifications/elicitation/complete" => {
+            Some(codec::project_params::<ElicitationComplete>(params, version))
+        }
+        "notifications/initialized" => {
+            Some(codec::project_params::<Initialized>(params, version))
+        }
+        "notifications/message" => {
+            Some(codec::project_params::<LoggingMessage>(params, version))
+        }
+        "notifications/progress" => {
+            Some(codec::project_params::<Progress>(params, version))
+        }
+        "notifications/prompts/list_changed" => {
+            Some(codec::project_params::<PromptListChanged>(params, version))
+        }
+        "notifications/resources/list_changed" => {
+            Some(codec::project_params::<ResourceListChanged>(params, version))
+        }
+        "notifications/resources/updated" => {
+            Some(codec::project_params::<ResourceUpdated>(params, version))
+        }
+        "notifications/roots/list_changed" => {
+            Some(codec::project_params::<RootsListChanged>(params, version))
+        }
+        "notifications/subscriptions/acknowledged" => {
+            Some(codec::project_params::<SubscriptionsAcknowledged>(params, version))
+        }
+        "notifications/tasks/status" => {
+            Some(codec::project_params::<TaskStatus>(params, version))
+        }
+        "notifications/tools/list_changed" => {
+            Some(codec::project_params::<ToolListChanged>(params, version))
+        }
+        "ping" => Some(codec::project_params::<Ping>(params, version)),
+        "prompts/get" => Some(codec::project_params::<GetPrompt>(params, version)),
+        "prompts/list" => Some(codec::project_params::<ListPrompts>(params, version)),
+        "resources/list" => Some(codec::project_params::<ListResources>(params, version)),
+        "resources/read" => Some(codec::project_params::<ReadResource>(params, version)),
+        "resources/subscribe" => {
+            Some(codec::project_params::<Subscribe>(params, version))
+        }
+        "resources/templates/list" => {
+            Some(codec::project_params::<ListResourceTemplates>(params, version))
+        }
+        "resources/unsubscribe" => {
+            Some(codec::project_params::<Unsubscribe>(params, version))
+        }
+        "roots/list" => Some(codec::project_params::<ListRoots>(params, version)),
+        "sampling/createMessage" => {
+            Some(codec::project_params::<CreateMessage>(params, version))
+        }
+        "server/discover" => Some(codec::project_params::<Discover>(params, version)),
+        "subscriptions/listen" => {
+            Some(codec::project_params::<SubscriptionsListen>(params, version))
+        }
+        "tasks/cancel" => Some(codec::project_params::<CancelTask>(params, version)),
+        "tasks/get" => Some(codec::project_params::<GetTask>(params, version)),
+        "tasks/list" => Some(codec::project_params::<ListTasks>(params, version)),
+        "tasks/result" => Some(codec::project_params::<GetTaskPayload>(params, version)),
+        "tools/call" => Some(codec::project_params::<CallTool>(params, version)),
+        "tools/list" => Some(codec::project_params::<ListTools>(params, version)),
+        _ => None,
+    }
+}
+
+pub(crate) static RESULTS: &[ResultShapes] = &[
+    ResultShapes {
+        name: "CallToolResult",
+        model: types::CallToolResult::shape,
+        dated: &[
+            (V2024_11_05, v2024_11_05::CallToolResult::shape),
+            (V2025_03_26, v2025_03_26::CallToolResult::shape),
+            (V2025_06_18, v2025_06_18::CallToolResult::shape),
+            (V2025_11_25, v2025_11_25::CallToolResult::shape),
+            (V2026_07_28, v2026_07_28::CallToolResult::shape),
+        ],
+    },
+    ResultShapes {
+        name: "CancelTaskResult",
+        model: types::CancelTaskResult::shape,
+        dated: &[(V2025_11_25, v2025_11_25::CancelTaskResult::shape)],
+    },
+    ResultShapes {
+        name: "CompleteResult",
+        model: types::CompleteResult::shape,
+        dated: &[
+            (V2024_11_05, v2024_11_05::CompleteResult::shape),
+            (V2025_03_26, v2025_03_26::CompleteResult::shape),
+            (V2025_06_18, v2025_06_18::CompleteResult::shape),
+            (V2025_11_25, v2025_11_25::CompleteResult::shape),
+            (V2026_07_28, v2026_07_28::CompleteResult::shape),
+        ],
+    },
+    ResultShapes {
+        name: "CreateMessageResult",
+        model: types::CreateMessageResult::shape,
+        dated: &[
+            (V2024_11_05, v2024_11_05::CreateMessageResult::shape),
+            (V2025_03_26, v2025_03_26::CreateMessageResult::shape),
+            (V2025_06_18, v2025_06_18::CreateMessageResult::shape),
+            (V2025_11_25, v2025_11_25::CreateMessageResult::shape),
+            (V2026_07_28, v2026_07_28::CreateMessageResult::shape),
+        ],
+    },
+    ResultShapes {
+        name: "CreateTaskResult",
+        model: types::CreateTaskResult::shape,
+        dated: &[(V2025_11_25, v2025_11_25::CreateTaskResult::shape)],
+    },
+    ResultShapes {
+        name: "DiscoverResult",
+        model: types::DiscoverResult::shape,
+        dated: &[(V2026_07_28, v2026_07_28::DiscoverResult::shape)],
+    },
+    ResultShapes {
+        name: "ElicitResult",
+        model: types::ElicitResult::shape,
+        dated: &[
+            (V2025_06_18, v2025_06_18::ElicitResult::shape),
+            (V2025_11_25, v2025_11_25::ElicitResult::shape),
+            (V2026_07_28, v2026_07_28::ElicitResult::shape),
+        ],
+    },
+    ResultShapes {
+        name: "GetPromptResult",
+        model: types::GetPromptResult::shape,
+        dated: &[
+            (V2024_11_05, v2024_11_05::GetPromptResult::shape),
+            (V2025_03_26, v2025_03_26::GetPromptResult::shape),
+            (V2025_06_18, v2025_06_18::GetPromptResult::shape),
+            (V2025_11_25, v2025_11_25::GetPromptResult::shape),
+            (V2026_07_28, v2026_07_28::GetPromptResult::shape),
+        ],
+    },
+    ResultShapes {
+        name: "GetTaskPayloadResult",
+        model: types::GetTaskPayloadResult::shape,
+        dated: &[(V2025_11_25, v2025_11_25::GetTaskPayloadResult::shape)],
+    },
+    ResultShapes {
+        name: "GetTaskResult",
+        model: types::GetTaskResult::shape,
+        dated: &[(V2025_11_25, v2025_11_25::GetTaskResult::shape)],
+    },
+    ResultShapes {
+        name: "InitializeResult",
+        model: types::InitializeResult::shape,
+        dated: &[
+            (V2024_11_05, v2024_11_05::InitializeResult::shape),
+            (V2025_03_26, v2025_03_26::InitializeResult::shape),
+            (V2025_06_18, v2025_06_18::InitializeResult::shape),
+            (V2025_11_25, v2025_11_25::InitializeResult::shape),
+        ],
+    },
+    ResultShapes {
+        name: "InputRequiredResult",
+        model: types::InputRequiredResult::shape,
+        dated: &[(V2026_07_28, v2026_07_28::InputRequiredResult::shape)],
+    },
+    ResultShapes {
+        name: "ListPromptsResult",
+        model: types::ListPromptsResult::shape,
+        dated: &[
+            (V2024_11_05, v2024_11_05::ListPromptsResult::shape),
+            (V2025_03_26, v2025_03_26::ListPromptsResult::shape),
+            (V2025_06_18, v2025_06_18::ListPromptsResult::shape),
+            (V2025_11_25, v2025_11_25::ListPromptsResult::shape),
+            (V2026_07_28, v2026_07_28::ListPromptsResult::shape),
+        ],
+    },
+    ResultShapes {
+        name: "ListResourceTemplatesResult",
+        model: types::ListResourceTemplatesResult::shape,
+        dated: &[
+            (V2024_11_05, v2024_11_05::ListResourceTemplatesResult::shape),
+            (V2025_03_26, v2025_03_26::ListResourceTemplatesResult::shape),
+            (V2025_06_18, v2025_06_18::ListResourceTemplatesResult::shape),
+            (V2025_11_25, v2025_11_25::ListResourceTemplatesResult::shape),
+            (V2026_07_28, v2026_07_28::ListResourceTemplatesResult::shape),
+        ],
+    },
+    ResultShapes {
+        name: "ListResourcesResult",
+        model: types::ListResourcesResult::shape,
+        dated: &[
+            (V2024_11_05, v2024_11_05::ListResourcesResult::shape),
+            (V2025_03_26, v2025_03_26::ListResourcesResult::shape),
+            (V2025_06_18, v2025_06_18::ListResourcesResult::shape),
+            (V2025_11_25, v2025_11_25::ListResourcesResult::shape),
+            (V2026_07_28, v2026_07_28::ListResourcesResult::shape),
+        ],
+    },
+    ResultShapes {
+        name: "ListRootsResult",
+        model: types::ListRootsResult::shape,
+        dated: &[
+            (V2024_11_05, v2024_11_05::ListRootsResult::shape),
+            (V2025_03_26, v2025_03_26::ListRootsResult::shape),
+            (V2025_06_18, v2025_06_18::ListRootsResult::shape),
+            (V2025_11_25, v2025_11_25::ListRootsResult::shape),
+            (V2026_07_28, v2026_07_28::ListRootsResult::shape),
+        ],
+    },
+    ResultShapes {
+        name: "ListTasksResult",
+        model: types::ListTasksResult::shape,
+        dated: &[(V2025_11_25, v2025_11_25::ListTasksResult::shape)],
+    },
+    ResultShapes {
+        name: "ListToolsResult",
+        model: types::ListToolsResult::shape,
+        dated: &[
+            (V2024_11_05, v2024_11_05::ListToolsResult::shape),
+            (V2025_03_26, v2025_03_26::ListToolsResult::shape),
+            (V2025_06_18, v2025_06_18::ListToolsResult::shape),
+            (V2025_11_25, v2025_11_25::ListToolsResult::shape),
+            (V2026_07_28, v2026_07_28::ListToolsResult::shape),
+        ],
+    },
+    ResultShapes {
+        name: "ReadResourceResult",
+        model: types::ReadResourceResult::shape,
+        dated: &[
+            (V2024_11_05, v2024_11_05::ReadResourceResult::shape),
+            (V2025_03_26, v2025_03_26::ReadResourceResult::shape),
+            (V2025_06_18, v2025_06_18::ReadResourceResult::shape),
+            (V2025_11_25, v2025_11_25::ReadResourceResult::shape),
+            (V2026_07_28, v2026_07_28::ReadResourceResult::shape),
+        ],
+    },
+    ResultShapes {
+        name: "Result",
+        model: types::BaseResult::shape,
+        dated: &[
+            (V2024_11_05, v2024_11_05::BaseResult::shape),
+            (V2025_03_26, v2025_03_26::BaseResult::shape),
+            (V2025_06_18, v2025_06_18::BaseResult::shape),
+            (V2025_11_25, v2025_11_25::BaseResult::shape),
+            (V2026_07_28, v2026_07_28::BaseResult::shape),
+        ],
+    },
+    ResultShapes {
+        name: "SubscriptionsListenResult",
+        model: types::SubscriptionsListenResult::shape,
+        dated: &[(V2026_07_28, v2026_07_28::SubscriptionsListenResult::shape)],
+    },
+];

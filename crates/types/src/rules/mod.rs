@@ -8,11 +8,13 @@ mod content;
 mod elicitation;
 mod sampling;
 mod tools;
+mod whole;
 
 pub use content::*;
 pub use elicitation::*;
 pub use sampling::*;
 pub use tools::*;
+pub use whole::*;
 
 type Result<T = ()> = std::result::Result<T, crate::ProjectionError>;
 

@@ -119,7 +119,8 @@ impl From<dated::CallToolRequest> for model::CallToolRequest {
 impl TryFrom<model::CallToolRequest> for dated::CallToolRequest {
     type Error = ProjectionError;
     fn try_from(mut value: model::CallToolRequest) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "CallToolRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::required(
@@ -214,6 +215,7 @@ impl TryFrom<model::CancelledNotification> for dated::CancelledNotification {
     fn try_from(
         mut value: model::CancelledNotification,
     ) -> Result<Self, ProjectionError> {
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::required(
@@ -540,7 +542,8 @@ impl From<dated::CompleteRequest> for model::CompleteRequest {
 impl TryFrom<model::CompleteRequest> for dated::CompleteRequest {
     type Error = ProjectionError;
     fn try_from(mut value: model::CompleteRequest) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "CompleteRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::required(
@@ -690,7 +693,8 @@ impl TryFrom<model::CreateMessageRequest> for dated::CreateMessageRequest {
     fn try_from(
         mut value: model::CreateMessageRequest,
     ) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "CreateMessageRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::required(
@@ -864,7 +868,8 @@ impl From<dated::GetPromptRequest> for model::GetPromptRequest {
 impl TryFrom<model::GetPromptRequest> for dated::GetPromptRequest {
     type Error = ProjectionError;
     fn try_from(mut value: model::GetPromptRequest) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "GetPromptRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::required(
@@ -1035,7 +1040,8 @@ impl From<dated::InitializeRequest> for model::InitializeRequest {
 impl TryFrom<model::InitializeRequest> for dated::InitializeRequest {
     type Error = ProjectionError;
     fn try_from(mut value: model::InitializeRequest) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "InitializeRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::required(
@@ -1138,6 +1144,7 @@ impl TryFrom<model::InitializedNotification> for dated::InitializedNotification 
     fn try_from(
         mut value: model::InitializedNotification,
     ) -> Result<Self, ProjectionError> {
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::optional(
@@ -1191,24 +1198,7 @@ impl From<dated::JsonRpcMessage> for model::JsonRpcMessage {
 impl TryFrom<model::JsonRpcMessage> for dated::JsonRpcMessage {
     type Error = ProjectionError;
     fn try_from(mut value: model::JsonRpcMessage) -> Result<Self, ProjectionError> {
-        match value {
-            model::JsonRpcMessage::Request(arm) => convert::one(arm).map(Self::Request),
-            model::JsonRpcMessage::Notification(arm) => {
-                convert::one(arm).map(Self::Notification)
-            }
-            model::JsonRpcMessage::ResultResponse(arm) => {
-                convert::one(arm).map(Self::ResultResponse)
-            }
-            model::JsonRpcMessage::ErrorResponse(arm) => {
-                convert::one(arm).map(Self::ErrorResponse)
-            }
-            model::JsonRpcMessage::BatchRequestItems(arm) => {
-                Err(ProjectionError::no_such("[JSONRPCBatchRequestItem]"))
-            }
-            model::JsonRpcMessage::BatchResponseItems(arm) => {
-                Err(ProjectionError::no_such("[JSONRPCBatchResponseItem]"))
-            }
-        }
+        rules::whole_message(&value, &[crate::ProtocolVersion::V2024_11_05])
     }
 }
 
@@ -1226,16 +1216,14 @@ impl From<dated::JsonRpcNotification> for model::JsonRpcNotification {
 impl TryFrom<model::JsonRpcNotification> for dated::JsonRpcNotification {
     type Error = ProjectionError;
     fn try_from(mut value: model::JsonRpcNotification) -> Result<Self, ProjectionError> {
-        Ok(Self {
-            jsonrpc: Default::default(),
-            method: value.method,
-            params: convert::optional(
-                value.params,
-                "params",
-                |field| convert::checked(field, Self::shape(), "params"),
-            )?,
-            extra: convert::unknown_only(value.extra, Self::shape()),
-        })
+        rules::whole_message(
+            &value,
+            &[
+                crate::ProtocolVersion::V2024_11_05,
+                crate::ProtocolVersion::V2025_03_26,
+                crate::ProtocolVersion::V2025_06_18,
+            ],
+        )
     }
 }
 
@@ -1254,17 +1242,14 @@ impl From<dated::JsonRpcRequest> for model::JsonRpcRequest {
 impl TryFrom<model::JsonRpcRequest> for dated::JsonRpcRequest {
     type Error = ProjectionError;
     fn try_from(mut value: model::JsonRpcRequest) -> Result<Self, ProjectionError> {
-        Ok(Self {
-            id: value.id,
-            jsonrpc: Default::default(),
-            method: value.method,
-            params: convert::optional(
-                value.params,
-                "params",
-                |field| convert::checked(field, Self::shape(), "params"),
-            )?,
-            extra: convert::unknown_only(value.extra, Self::shape()),
-        })
+        rules::whole_message(
+            &value,
+            &[
+                crate::ProtocolVersion::V2024_11_05,
+                crate::ProtocolVersion::V2025_03_26,
+                crate::ProtocolVersion::V2025_06_18,
+            ],
+        )
     }
 }
 
@@ -1279,12 +1264,14 @@ impl From<dated::JsonRpcResponse> for model::JsonRpcResponse {
 impl TryFrom<model::JsonRpcResponse> for dated::JsonRpcResponse {
     type Error = ProjectionError;
     fn try_from(mut value: model::JsonRpcResponse) -> Result<Self, ProjectionError> {
-        match value {
-            model::JsonRpcResponse::Result(arm) => convert::one(arm).map(Self::Result),
-            model::JsonRpcResponse::Error(arm) => {
-                Err(ProjectionError::no_such("JSONRPCErrorResponse"))
-            }
-        }
+        rules::whole_message(
+            &value,
+            &[
+                crate::ProtocolVersion::V2024_11_05,
+                crate::ProtocolVersion::V2025_03_26,
+                crate::ProtocolVersion::V2025_06_18,
+            ],
+        )
     }
 }
 
@@ -1304,16 +1291,15 @@ impl TryFrom<model::JsonRpcResultResponse> for dated::JsonRpcResultResponse {
     fn try_from(
         mut value: model::JsonRpcResultResponse,
     ) -> Result<Self, ProjectionError> {
-        Ok(Self {
-            id: value.id,
-            jsonrpc: Default::default(),
-            result: convert::required(
-                value.result,
-                "result",
-                |field| convert::one(field),
-            )?,
-            extra: convert::unknown_only(value.extra, Self::shape()),
-        })
+        rules::whole_message(
+            &value,
+            &[
+                crate::ProtocolVersion::V2024_11_05,
+                crate::ProtocolVersion::V2025_03_26,
+                crate::ProtocolVersion::V2025_06_18,
+                crate::ProtocolVersion::V2025_11_25,
+            ],
+        )
     }
 }
 
@@ -1332,7 +1318,8 @@ impl From<dated::ListPromptsRequest> for model::ListPromptsRequest {
 impl TryFrom<model::ListPromptsRequest> for dated::ListPromptsRequest {
     type Error = ProjectionError;
     fn try_from(mut value: model::ListPromptsRequest) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "ListPromptsRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::optional(
@@ -1396,7 +1383,8 @@ for dated::ListResourceTemplatesRequest {
     fn try_from(
         mut value: model::ListResourceTemplatesRequest,
     ) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "ListResourceTemplatesRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::optional(
@@ -1473,7 +1461,8 @@ impl TryFrom<model::ListResourcesRequest> for dated::ListResourcesRequest {
     fn try_from(
         mut value: model::ListResourcesRequest,
     ) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "ListResourcesRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::optional(
@@ -1534,7 +1523,8 @@ impl From<dated::ListRootsRequest> for model::ListRootsRequest {
 impl TryFrom<model::ListRootsRequest> for dated::ListRootsRequest {
     type Error = ProjectionError;
     fn try_from(mut value: model::ListRootsRequest) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "ListRootsRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::optional(
@@ -1587,7 +1577,8 @@ impl From<dated::ListToolsRequest> for model::ListToolsRequest {
 impl TryFrom<model::ListToolsRequest> for dated::ListToolsRequest {
     type Error = ProjectionError;
     fn try_from(mut value: model::ListToolsRequest) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "ListToolsRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::optional(
@@ -1680,6 +1671,7 @@ impl TryFrom<model::LoggingMessageNotification> for dated::LoggingMessageNotific
     fn try_from(
         mut value: model::LoggingMessageNotification,
     ) -> Result<Self, ProjectionError> {
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::required(
@@ -1796,15 +1788,14 @@ impl From<dated::Notification> for model::Notification {
 impl TryFrom<model::Notification> for dated::Notification {
     type Error = ProjectionError;
     fn try_from(mut value: model::Notification) -> Result<Self, ProjectionError> {
-        Ok(Self {
-            method: value.method,
-            params: convert::optional(
-                value.params,
-                "params",
-                |field| convert::checked(field, Self::shape(), "params"),
-            )?,
-            extra: convert::unknown_only(value.extra, Self::shape()),
-        })
+        rules::whole_message(
+            &value,
+            &[
+                crate::ProtocolVersion::V2024_11_05,
+                crate::ProtocolVersion::V2025_03_26,
+                crate::ProtocolVersion::V2025_06_18,
+            ],
+        )
     }
 }
 
@@ -1842,7 +1833,8 @@ impl From<dated::PaginatedRequest> for model::PaginatedRequest {
 impl TryFrom<model::PaginatedRequest> for dated::PaginatedRequest {
     type Error = ProjectionError;
     fn try_from(mut value: model::PaginatedRequest) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "PaginatedRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: value.method,
             params: convert::optional(
@@ -1920,7 +1912,8 @@ impl From<dated::PingRequest> for model::PingRequest {
 impl TryFrom<model::PingRequest> for dated::PingRequest {
     type Error = ProjectionError;
     fn try_from(mut value: model::PingRequest) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "PingRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::optional(
@@ -1949,6 +1942,7 @@ impl TryFrom<model::ProgressNotification> for dated::ProgressNotification {
     fn try_from(
         mut value: model::ProgressNotification,
     ) -> Result<Self, ProjectionError> {
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::required(
@@ -2068,6 +2062,7 @@ for dated::PromptListChangedNotification {
     fn try_from(
         mut value: model::PromptListChangedNotification,
     ) -> Result<Self, ProjectionError> {
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::optional(
@@ -2143,7 +2138,8 @@ impl From<dated::ReadResourceRequest> for model::ReadResourceRequest {
 impl TryFrom<model::ReadResourceRequest> for dated::ReadResourceRequest {
     type Error = ProjectionError;
     fn try_from(mut value: model::ReadResourceRequest) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "ReadResourceRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::required(
@@ -2231,15 +2227,14 @@ impl From<dated::Request> for model::Request {
 impl TryFrom<model::Request> for dated::Request {
     type Error = ProjectionError;
     fn try_from(mut value: model::Request) -> Result<Self, ProjectionError> {
-        Ok(Self {
-            method: value.method,
-            params: convert::optional(
-                value.params,
-                "params",
-                |field| convert::checked(field, Self::shape(), "params"),
-            )?,
-            extra: convert::unknown_only(value.extra, Self::shape()),
-        })
+        rules::whole_message(
+            &value,
+            &[
+                crate::ProtocolVersion::V2024_11_05,
+                crate::ProtocolVersion::V2025_03_26,
+                crate::ProtocolVersion::V2025_06_18,
+            ],
+        )
     }
 }
 
@@ -2346,6 +2341,7 @@ for dated::ResourceListChangedNotification {
     fn try_from(
         mut value: model::ResourceListChangedNotification,
     ) -> Result<Self, ProjectionError> {
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::optional(
@@ -2434,6 +2430,7 @@ impl TryFrom<model::ResourceUpdatedNotification> for dated::ResourceUpdatedNotif
     fn try_from(
         mut value: model::ResourceUpdatedNotification,
     ) -> Result<Self, ProjectionError> {
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::required(
@@ -2551,6 +2548,7 @@ for dated::RootsListChangedNotification {
     fn try_from(
         mut value: model::RootsListChangedNotification,
     ) -> Result<Self, ProjectionError> {
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::optional(
@@ -2933,7 +2931,8 @@ impl From<dated::SetLevelRequest> for model::SetLevelRequest {
 impl TryFrom<model::SetLevelRequest> for dated::SetLevelRequest {
     type Error = ProjectionError;
     fn try_from(mut value: model::SetLevelRequest) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "SetLevelRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::required(
@@ -2988,7 +2987,8 @@ impl From<dated::SubscribeRequest> for model::SubscribeRequest {
 impl TryFrom<model::SubscribeRequest> for dated::SubscribeRequest {
     type Error = ProjectionError;
     fn try_from(mut value: model::SubscribeRequest) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "SubscribeRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::required(
@@ -3140,6 +3140,7 @@ impl TryFrom<model::ToolListChangedNotification> for dated::ToolListChangedNotif
     fn try_from(
         mut value: model::ToolListChangedNotification,
     ) -> Result<Self, ProjectionError> {
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::optional(
@@ -3167,7 +3168,8 @@ impl From<dated::UnsubscribeRequest> for model::UnsubscribeRequest {
 impl TryFrom<model::UnsubscribeRequest> for dated::UnsubscribeRequest {
     type Error = ProjectionError;
     fn try_from(mut value: model::UnsubscribeRequest) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "UnsubscribeRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::required(

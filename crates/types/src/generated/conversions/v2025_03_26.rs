@@ -185,7 +185,8 @@ impl TryFrom<model::CreateMessageRequest> for dated::CreateMessageRequest {
     fn try_from(
         mut value: model::CreateMessageRequest,
     ) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "CreateMessageRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::required(
@@ -368,14 +369,7 @@ impl TryFrom<model::JsonRpcBatchRequestItem> for dated::JsonRpcBatchRequestItem 
     fn try_from(
         mut value: model::JsonRpcBatchRequestItem,
     ) -> Result<Self, ProjectionError> {
-        match value {
-            model::JsonRpcBatchRequestItem::Request(arm) => {
-                convert::one(arm).map(Self::Request)
-            }
-            model::JsonRpcBatchRequestItem::Notification(arm) => {
-                convert::one(arm).map(Self::Notification)
-            }
-        }
+        rules::whole_message(&value, &[crate::ProtocolVersion::V2025_03_26])
     }
 }
 
@@ -397,14 +391,7 @@ impl TryFrom<model::JsonRpcBatchResponseItem> for dated::JsonRpcBatchResponseIte
     fn try_from(
         mut value: model::JsonRpcBatchResponseItem,
     ) -> Result<Self, ProjectionError> {
-        match value {
-            model::JsonRpcBatchResponseItem::ResultResponse(arm) => {
-                convert::one(arm).map(Self::ResultResponse)
-            }
-            model::JsonRpcBatchResponseItem::ErrorResponse(arm) => {
-                convert::one(arm).map(Self::ErrorResponse)
-            }
-        }
+        rules::whole_message(&value, &[crate::ProtocolVersion::V2025_03_26])
     }
 }
 
@@ -434,26 +421,7 @@ impl From<dated::JsonRpcMessage> for model::JsonRpcMessage {
 impl TryFrom<model::JsonRpcMessage> for dated::JsonRpcMessage {
     type Error = ProjectionError;
     fn try_from(mut value: model::JsonRpcMessage) -> Result<Self, ProjectionError> {
-        match value {
-            model::JsonRpcMessage::Request(arm) => convert::one(arm).map(Self::Request),
-            model::JsonRpcMessage::Notification(arm) => {
-                convert::one(arm).map(Self::Notification)
-            }
-            model::JsonRpcMessage::ResultResponse(arm) => {
-                convert::one(arm).map(Self::ResultResponse)
-            }
-            model::JsonRpcMessage::ErrorResponse(arm) => {
-                convert::one(arm).map(Self::ErrorResponse)
-            }
-            model::JsonRpcMessage::BatchRequestItems(arm) => {
-                convert::list(arm, |item| convert::one(item))
-                    .map(Self::BatchRequestItems)
-            }
-            model::JsonRpcMessage::BatchResponseItems(arm) => {
-                convert::list(arm, |item| convert::one(item))
-                    .map(Self::BatchResponseItems)
-            }
-        }
+        rules::whole_message(&value, &[crate::ProtocolVersion::V2025_03_26])
     }
 }
 
@@ -506,6 +474,7 @@ impl TryFrom<model::ProgressNotification> for dated::ProgressNotification {
     fn try_from(
         mut value: model::ProgressNotification,
     ) -> Result<Self, ProjectionError> {
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::required(

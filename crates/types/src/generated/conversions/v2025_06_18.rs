@@ -429,7 +429,8 @@ impl From<dated::CompleteRequest> for model::CompleteRequest {
 impl TryFrom<model::CompleteRequest> for dated::CompleteRequest {
     type Error = ProjectionError;
     fn try_from(mut value: model::CompleteRequest) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "CompleteRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::required(
@@ -533,7 +534,8 @@ impl TryFrom<model::CreateMessageRequest> for dated::CreateMessageRequest {
     fn try_from(
         mut value: model::CreateMessageRequest,
     ) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "CreateMessageRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::required(
@@ -672,7 +674,8 @@ impl From<dated::ElicitRequest> for model::ElicitRequest {
 impl TryFrom<model::ElicitRequest> for dated::ElicitRequest {
     type Error = ProjectionError;
     fn try_from(mut value: model::ElicitRequest) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "ElicitRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::required(
@@ -999,7 +1002,8 @@ impl From<dated::InitializeRequest> for model::InitializeRequest {
 impl TryFrom<model::InitializeRequest> for dated::InitializeRequest {
     type Error = ProjectionError;
     fn try_from(mut value: model::InitializeRequest) -> Result<Self, ProjectionError> {
-        convert::leave_out(&value.id, "InitializeRequest", "id");
+        convert::keep(value.id, "id", &mut value.extra)?;
+        convert::keep(value.jsonrpc, "jsonrpc", &mut value.extra)?;
         Ok(Self {
             method: Default::default(),
             params: convert::required(
@@ -1102,24 +1106,7 @@ impl From<dated::JsonRpcMessage> for model::JsonRpcMessage {
 impl TryFrom<model::JsonRpcMessage> for dated::JsonRpcMessage {
     type Error = ProjectionError;
     fn try_from(mut value: model::JsonRpcMessage) -> Result<Self, ProjectionError> {
-        match value {
-            model::JsonRpcMessage::Request(arm) => convert::one(arm).map(Self::Request),
-            model::JsonRpcMessage::Notification(arm) => {
-                convert::one(arm).map(Self::Notification)
-            }
-            model::JsonRpcMessage::ResultResponse(arm) => {
-                convert::one(arm).map(Self::ResultResponse)
-            }
-            model::JsonRpcMessage::ErrorResponse(arm) => {
-                convert::one(arm).map(Self::ErrorResponse)
-            }
-            model::JsonRpcMessage::BatchRequestItems(arm) => {
-                Err(ProjectionError::no_such("[JSONRPCBatchRequestItem]"))
-            }
-            model::JsonRpcMessage::BatchResponseItems(arm) => {
-                Err(ProjectionError::no_such("[JSONRPCBatchResponseItem]"))
-            }
-        }
+        rules::whole_message(&value, &[crate::ProtocolVersion::V2025_06_18])
     }
 }
 

@@ -1816,24 +1816,7 @@ impl From<dated::JsonRpcMessage> for model::JsonRpcMessage {
 impl TryFrom<model::JsonRpcMessage> for dated::JsonRpcMessage {
     type Error = ProjectionError;
     fn try_from(mut value: model::JsonRpcMessage) -> Result<Self, ProjectionError> {
-        match value {
-            model::JsonRpcMessage::Request(arm) => convert::one(arm).map(Self::Request),
-            model::JsonRpcMessage::Notification(arm) => {
-                convert::one(arm).map(Self::Notification)
-            }
-            model::JsonRpcMessage::ResultResponse(arm) => {
-                convert::one(arm).map(Self::ResultResponse)
-            }
-            model::JsonRpcMessage::ErrorResponse(arm) => {
-                convert::one(arm).map(Self::ErrorResponse)
-            }
-            model::JsonRpcMessage::BatchRequestItems(arm) => {
-                Err(ProjectionError::no_such("[JSONRPCBatchRequestItem]"))
-            }
-            model::JsonRpcMessage::BatchResponseItems(arm) => {
-                Err(ProjectionError::no_such("[JSONRPCBatchResponseItem]"))
-            }
-        }
+        rules::whole_message(&value, &[crate::ProtocolVersion::V2025_11_25])
     }
 }
 
@@ -1851,12 +1834,10 @@ impl From<dated::JsonRpcNotification> for model::JsonRpcNotification {
 impl TryFrom<model::JsonRpcNotification> for dated::JsonRpcNotification {
     type Error = ProjectionError;
     fn try_from(mut value: model::JsonRpcNotification) -> Result<Self, ProjectionError> {
-        Ok(Self {
-            jsonrpc: Default::default(),
-            method: value.method,
-            params: value.params,
-            extra: convert::unknown_only(value.extra, Self::shape()),
-        })
+        rules::whole_message(
+            &value,
+            &[crate::ProtocolVersion::V2025_11_25, crate::ProtocolVersion::V2026_07_28],
+        )
     }
 }
 
@@ -1875,13 +1856,10 @@ impl From<dated::JsonRpcRequest> for model::JsonRpcRequest {
 impl TryFrom<model::JsonRpcRequest> for dated::JsonRpcRequest {
     type Error = ProjectionError;
     fn try_from(mut value: model::JsonRpcRequest) -> Result<Self, ProjectionError> {
-        Ok(Self {
-            id: value.id,
-            jsonrpc: Default::default(),
-            method: value.method,
-            params: value.params,
-            extra: convert::unknown_only(value.extra, Self::shape()),
-        })
+        rules::whole_message(
+            &value,
+            &[crate::ProtocolVersion::V2025_11_25, crate::ProtocolVersion::V2026_07_28],
+        )
     }
 }
 
@@ -1897,10 +1875,7 @@ impl From<dated::JsonRpcResponse> for model::JsonRpcResponse {
 impl TryFrom<model::JsonRpcResponse> for dated::JsonRpcResponse {
     type Error = ProjectionError;
     fn try_from(mut value: model::JsonRpcResponse) -> Result<Self, ProjectionError> {
-        match value {
-            model::JsonRpcResponse::Result(arm) => convert::one(arm).map(Self::Result),
-            model::JsonRpcResponse::Error(arm) => convert::one(arm).map(Self::Error),
-        }
+        rules::whole_message(&value, &[crate::ProtocolVersion::V2025_11_25])
     }
 }
 
@@ -2354,11 +2329,10 @@ impl From<dated::Notification> for model::Notification {
 impl TryFrom<model::Notification> for dated::Notification {
     type Error = ProjectionError;
     fn try_from(mut value: model::Notification) -> Result<Self, ProjectionError> {
-        Ok(Self {
-            method: value.method,
-            params: value.params,
-            extra: convert::unknown_only(value.extra, Self::shape()),
-        })
+        rules::whole_message(
+            &value,
+            &[crate::ProtocolVersion::V2025_11_25, crate::ProtocolVersion::V2026_07_28],
+        )
     }
 }
 
@@ -2695,11 +2669,10 @@ impl From<dated::Request> for model::Request {
 impl TryFrom<model::Request> for dated::Request {
     type Error = ProjectionError;
     fn try_from(mut value: model::Request) -> Result<Self, ProjectionError> {
-        Ok(Self {
-            method: value.method,
-            params: value.params,
-            extra: convert::unknown_only(value.extra, Self::shape()),
-        })
+        rules::whole_message(
+            &value,
+            &[crate::ProtocolVersion::V2025_11_25, crate::ProtocolVersion::V2026_07_28],
+        )
     }
 }
 

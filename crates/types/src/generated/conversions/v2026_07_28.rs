@@ -1413,24 +1413,7 @@ impl From<dated::JsonRpcMessage> for model::JsonRpcMessage {
 impl TryFrom<model::JsonRpcMessage> for dated::JsonRpcMessage {
     type Error = ProjectionError;
     fn try_from(mut value: model::JsonRpcMessage) -> Result<Self, ProjectionError> {
-        match value {
-            model::JsonRpcMessage::Request(arm) => convert::one(arm).map(Self::Request),
-            model::JsonRpcMessage::Notification(arm) => {
-                convert::one(arm).map(Self::Notification)
-            }
-            model::JsonRpcMessage::ResultResponse(arm) => {
-                convert::one(arm).map(Self::ResultResponse)
-            }
-            model::JsonRpcMessage::ErrorResponse(arm) => {
-                convert::one(arm).map(Self::ErrorResponse)
-            }
-            model::JsonRpcMessage::BatchRequestItems(arm) => {
-                Err(ProjectionError::no_such("[JSONRPCBatchRequestItem]"))
-            }
-            model::JsonRpcMessage::BatchResponseItems(arm) => {
-                Err(ProjectionError::no_such("[JSONRPCBatchResponseItem]"))
-            }
-        }
+        rules::whole_message(&value, &[crate::ProtocolVersion::V2026_07_28])
     }
 }
 
@@ -1446,10 +1429,7 @@ impl From<dated::JsonRpcResponse> for model::JsonRpcResponse {
 impl TryFrom<model::JsonRpcResponse> for dated::JsonRpcResponse {
     type Error = ProjectionError;
     fn try_from(mut value: model::JsonRpcResponse) -> Result<Self, ProjectionError> {
-        match value {
-            model::JsonRpcResponse::Result(arm) => convert::one(arm).map(Self::Result),
-            model::JsonRpcResponse::Error(arm) => convert::one(arm).map(Self::Error),
-        }
+        rules::whole_message(&value, &[crate::ProtocolVersion::V2026_07_28])
     }
 }
 
@@ -1469,16 +1449,7 @@ impl TryFrom<model::JsonRpcResultResponse> for dated::JsonRpcResultResponse {
     fn try_from(
         mut value: model::JsonRpcResultResponse,
     ) -> Result<Self, ProjectionError> {
-        Ok(Self {
-            id: value.id,
-            jsonrpc: Default::default(),
-            result: convert::required(
-                value.result,
-                "result",
-                |field| convert::one(field),
-            )?,
-            extra: convert::unknown_only(value.extra, Self::shape()),
-        })
+        rules::whole_message(&value, &[crate::ProtocolVersion::V2026_07_28])
     }
 }
 

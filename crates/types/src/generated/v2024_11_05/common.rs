@@ -470,7 +470,7 @@ impl Wire for PaginatedRequest {
                         Shape::Named(PaginatedRequestParams::shape),
                     ),
                 ],
-                later: &["id", "jsonrpc"],
+                later: &[],
             }
         }
     }

@@ -36,7 +36,7 @@ impl Wire for ListRootsRequest {
                     Member::required("method", Shape::Tag("roots/list")),
                     Member::optional("params", Shape::Named(RequestParams::shape)),
                 ],
-                later: &["id", "jsonrpc"],
+                later: &[],
             }
         }
     }
@@ -191,7 +191,7 @@ impl Wire for RootsListChangedNotification {
                     ),
                     Member::optional("params", Shape::Named(NotificationParams::shape)),
                 ],
-                later: &["jsonrpc"],
+                later: &[],
             }
         }
     }

@@ -238,7 +238,7 @@ impl Wire for InitializeRequest {
                         Shape::Named(InitializeRequestParams::shape),
                     ),
                 ],
-                later: &["id", "jsonrpc"],
+                later: &[],
             }
         }
     }
@@ -445,7 +445,7 @@ impl Wire for InitializedNotification {
                     Member::required("method", Shape::Tag("notifications/initialized")),
                     Member::optional("params", Shape::Named(NotificationParams::shape)),
                 ],
-                later: &["jsonrpc"],
+                later: &[],
             }
         }
     }
@@ -494,7 +494,7 @@ impl Wire for PingRequest {
                     Member::required("method", Shape::Tag("ping")),
                     Member::optional("params", Shape::Named(RequestParams::shape)),
                 ],
-                later: &["id", "jsonrpc"],
+                later: &[],
             }
         }
     }

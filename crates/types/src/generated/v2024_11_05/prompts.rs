@@ -135,7 +135,7 @@ impl Wire for CompleteRequest {
                         Shape::Named(CompleteRequestParams::shape),
                     ),
                 ],
-                later: &["id", "jsonrpc"],
+                later: &[],
             }
         }
     }
@@ -366,7 +366,7 @@ impl Wire for GetPromptRequest {
                         Shape::Named(GetPromptRequestParams::shape),
                     ),
                 ],
-                later: &["id", "jsonrpc"],
+                later: &[],
             }
         }
     }
@@ -545,7 +545,7 @@ impl Wire for ListPromptsRequest {
                         Shape::Named(PaginatedRequestParams::shape),
                     ),
                 ],
-                later: &["id", "jsonrpc"],
+                later: &[],
             }
         }
     }

@@ -39,7 +39,7 @@ impl Wire for ListResourceTemplatesRequest {
                         Shape::Named(PaginatedRequestParams::shape),
                     ),
                 ],
-                later: &["id", "jsonrpc"],
+                later: &[],
             }
         }
     }
@@ -153,7 +153,7 @@ impl Wire for ListResourcesRequest {
                         Shape::Named(PaginatedRequestParams::shape),
                     ),
                 ],
-                later: &["id", "jsonrpc"],
+                later: &[],
             }
         }
     }
@@ -265,7 +265,7 @@ impl Wire for ReadResourceRequest {
                         Shape::Named(ReadResourceRequestParams::shape),
                     ),
                 ],
-                later: &["id", "jsonrpc"],
+                later: &[],
             }
         }
     }

@@ -39,7 +39,7 @@ impl Wire for PromptListChangedNotification {
                     ),
                     Member::optional("params", Shape::Named(NotificationParams::shape)),
                 ],
-                later: &["jsonrpc"],
+                later: &[],
             }
         }
     }
@@ -91,7 +91,7 @@ impl Wire for ResourceListChangedNotification {
                     ),
                     Member::optional("params", Shape::Named(NotificationParams::shape)),
                 ],
-                later: &["jsonrpc"],
+                later: &[],
             }
         }
     }
@@ -145,7 +145,7 @@ impl Wire for ResourceUpdatedNotification {
                         Shape::Named(ResourceUpdatedNotificationParams::shape),
                     ),
                 ],
-                later: &["jsonrpc"],
+                later: &[],
             }
         }
     }
@@ -247,7 +247,7 @@ impl Wire for SubscribeRequest {
                         Shape::Named(SubscribeRequestParams::shape),
                     ),
                 ],
-                later: &["id", "jsonrpc"],
+                later: &[],
             }
         }
     }
@@ -358,7 +358,7 @@ impl Wire for ToolListChangedNotification {
                     ),
                     Member::optional("params", Shape::Named(NotificationParams::shape)),
                 ],
-                later: &["jsonrpc"],
+                later: &[],
             }
         }
     }
@@ -409,7 +409,7 @@ impl Wire for UnsubscribeRequest {
                         Shape::Named(UnsubscribeRequestParams::shape),
                     ),
                 ],
-                later: &["id", "jsonrpc"],
+                later: &[],
             }
         }
     }

@@ -38,7 +38,7 @@ impl Wire for CallToolRequest {
                         Shape::Named(CallToolRequestParams::shape),
                     ),
                 ],
-                later: &["id", "jsonrpc"],
+                later: &[],
             }
         }
     }
@@ -220,7 +220,7 @@ impl Wire for ListToolsRequest {
                         Shape::Named(PaginatedRequestParams::shape),
                     ),
                 ],
-                later: &["id", "jsonrpc"],
+                later: &[],
             }
         }
     }

@@ -38,7 +38,7 @@ impl Wire for CancelledNotification {
                         Shape::Named(CancelledNotificationParams::shape),
                     ),
                 ],
-                later: &["jsonrpc"],
+                later: &[],
             }
         }
     }
@@ -232,7 +232,7 @@ impl Wire for LoggingMessageNotification {
                         Shape::Named(LoggingMessageNotificationParams::shape),
                     ),
                 ],
-                later: &["jsonrpc"],
+                later: &[],
             }
         }
     }
@@ -345,7 +345,7 @@ impl Wire for ProgressNotification {
                         Shape::Named(ProgressNotificationParams::shape),
                     ),
                 ],
-                later: &["jsonrpc"],
+                later: &[],
             }
         }
     }
@@ -464,7 +464,7 @@ impl Wire for SetLevelRequest {
                         Shape::Named(SetLevelRequestParams::shape),
                     ),
                 ],
-                later: &["id", "jsonrpc"],
+                later: &[],
             }
         }
     }

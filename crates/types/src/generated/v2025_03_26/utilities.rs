@@ -38,7 +38,7 @@ impl Wire for ProgressNotification {
                         Shape::Named(ProgressNotificationParams::shape),
                     ),
                 ],
-                later: &["jsonrpc"],
+                later: &[],
             }
         }
     }

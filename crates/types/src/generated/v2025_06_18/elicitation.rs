@@ -135,7 +135,7 @@ impl Wire for ElicitRequest {
                     Member::required("method", Shape::Tag("elicitation/create")),
                     Member::required("params", Shape::Named(ElicitRequestParams::shape)),
                 ],
-                later: &["id", "jsonrpc"],
+                later: &[],
             }
         }
     }

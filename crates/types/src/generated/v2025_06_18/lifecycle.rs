@@ -209,7 +209,7 @@ impl Wire for InitializeRequest {
                         Shape::Named(InitializeRequestParams::shape),
                     ),
                 ],
-                later: &["id", "jsonrpc"],
+                later: &[],
             }
         }
     }

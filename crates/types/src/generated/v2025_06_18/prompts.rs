@@ -129,7 +129,7 @@ impl Wire for CompleteRequest {
                         Shape::Named(CompleteRequestParams::shape),
                     ),
                 ],
-                later: &["id", "jsonrpc"],
+                later: &[],
             }
         }
     }

@@ -38,7 +38,7 @@ impl Wire for CreateMessageRequest {
                         Shape::Named(CreateMessageRequestParams::shape),
                     ),
                 ],
-                later: &["id", "jsonrpc"],
+                later: &[],
             }
         }
     }
