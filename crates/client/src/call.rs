@@ -195,10 +195,9 @@ async fn add_answers(link: &State, result: Value, params: &mut Value) -> Result<
 }
 
 pub fn invalid(error: mcp_strata_types::DecodeError) -> Error {
-    Error::new(
-        ErrorKind::InvalidReply,
-        format_args!("the reply is invalid: {}", error.at("result")),
-    )
+    let error = error.at("result");
+    Error::new(ErrorKind::InvalidReply, format_args!("the reply is invalid: {error}"))
+        .with_source(error)
 }
 
 /// Decodes a result by the method of its request.
@@ -230,7 +229,7 @@ pub async fn exchange(
     let mut pending = Pending { link, id: &id, must_cancel: false };
     let is_opening = [Initialize::NAME, Discover::NAME].contains(&method);
     if !is_opening && !is_standing && method != Ping::NAME && !method.ends_with("/list") {
-        params["_meta"][meta::PROGRESS_TOKEN] = json!(id);
+        meta_of(&mut params)?.insert(meta::PROGRESS_TOKEN.into(), json!(id));
     }
     let mut sent_and_answered = pin!(async {
         link.outbox.room().await;
@@ -268,6 +267,17 @@ pub async fn exchange(
             return Err(Error::new(ErrorKind::Timeout, message));
         }
     }
+}
+
+/// A method of the user's own can encode its params as anything.
+fn meta_of(params: &mut Value) -> Result<&mut Object> {
+    if params.is_null() {
+        *params = Object::new().into();
+    }
+    let members = params.as_object_mut();
+    let meta = members.map(|members| members.entry("_meta").or_insert(Object::new().into()));
+    meta.and_then(Value::as_object_mut)
+        .ok_or_else(|| Error::invalid_params("params and their _meta must be objects"))
 }
 
 /// Cancels a request that nobody waits for any more.

@@ -11,11 +11,13 @@ use mcp_strata_types::{
     envelope::Message,
     model::{Implementation, LoggingLevel, ServerCapabilities},
 };
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     ClientBuilder,
     builder::Settings,
     connect::{self, Live},
+    link::closed_by_user,
     tools::KnownTools,
 };
 
@@ -38,6 +40,8 @@ pub(crate) struct Shared {
     /// How the last attempt to connect ended, and how many there have been.
     latest: Mutex<(Option<Result<Arc<Live>>>, u64)>,
     connecting: tokio::sync::Mutex<()>,
+    /// Fires once the newest connection has closed, even if its negotiation never finished.
+    pub last_opened: Mutex<Option<CancellationToken>>,
     /// Signals each `close`, so that work in the background does not connect again by itself.
     pub closings: tokio::sync::watch::Sender<()>,
 }
@@ -92,9 +96,15 @@ impl Client {
     }
 
     pub(crate) fn assemble(settings: Settings, versions: Versions, options: Options) -> Self {
-        let (tools, latest, connecting, closings) = Default::default();
-        let shared =
-            Shared { settings: Arc::new(settings), versions, tools, latest, connecting, closings };
+        let shared = Shared {
+            settings: Arc::new(settings),
+            versions,
+            tools: KnownTools::default(),
+            latest: Mutex::default(),
+            connecting: Default::default(),
+            last_opened: Mutex::default(),
+            closings: Default::default(),
+        };
         Self { shared: Arc::new(shared), options: Arc::new(options) }
     }
 
@@ -137,13 +147,17 @@ impl Client {
     }
 
     /// Closes the connection and waits for that, such as for a child process to exit. Calls in
-    /// flight fail. A later request connects again.
+    /// flight fail, also those that are still connecting. A later request connects again.
     pub async fn close(&self) {
-        let _connecting = self.shared.connecting.lock().await;
         self.shared.closings.send_replace(());
+        let _connecting = self.shared.connecting.lock().await;
         let latest = lock(&self.shared.latest).0.take();
         if let Some(Ok(live)) = latest {
             live.link.close().await;
+        }
+        let abandoned = lock(&self.shared.last_opened).take();
+        if let Some(closed) = abandoned {
+            closed.cancelled().await;
         }
     }
 
@@ -157,6 +171,15 @@ impl Client {
             (Some(Ok(live)), _) if live.link.is_usable() => return Ok(live.clone()),
             (_, attempts) => *attempts,
         };
+        let mut closings = self.shared.closings.subscribe();
+        tokio::select! {
+            biased;
+            _ = closings.changed() => Err(closed_by_user()),
+            outcome = self.connect_after(attempts) => outcome,
+        }
+    }
+
+    async fn connect_after(&self, attempts: u64) -> Result<Arc<Live>> {
         let _connecting = self.shared.connecting.lock().await;
         if let (Some(outcome), now) = &*lock(&self.shared.latest)
             && *now > attempts

@@ -44,9 +44,9 @@ pub async fn connect(client: &Client) -> Result<Live> {
     let options = &Options::new(client.options.timeout, client.options.max_timeout);
     let Some(mut version) = versions.newest(false) else {
         let version = versions.newest(true).unwrap_or(ProtocolVersion::LATEST);
-        return handshake(client, Link::open(settings, version).await?, version, options).await;
+        return handshake(client, open(client, version).await?, version, options).await;
     };
-    let (link, mut retried) = (Link::open(settings, version).await?, false);
+    let (link, mut retried) = (open(client, version).await?, false);
     let offered = loop {
         *lock(&link.0.version) = version;
         let outcome = probe(&link, version, options).await;
@@ -62,13 +62,13 @@ pub async fn connect(client: &Client) -> Result<Live> {
     match handshake(client, link, offered, options).await {
         // Some servers die of a method that they do not know.
         Err(error) if error.kind() == ErrorKind::Closed => {
-            handshake(client, Link::open(settings, offered).await?, offered, options).await
+            handshake(client, open(client, offered).await?, offered, options).await
         }
         // A slow server may have taken the probe after we stopped waiting for it.
         Err(error)
             if error.code() == Some(mcp_strata_types::envelope::code::UNSUPPORTED_VERSION) =>
         {
-            let link = Link::open(settings, version).await?;
+            let link = open(client, version).await?;
             let result = exchange(
                 &link.0,
                 Discover::NAME,
@@ -81,6 +81,12 @@ pub async fn connect(client: &Client) -> Result<Live> {
         }
         outcome => outcome,
     }
+}
+
+async fn open(client: &Client, version: ProtocolVersion) -> Result<Link> {
+    let link = Link::open(&client.shared.settings, version).await?;
+    *lock(&client.shared.last_opened) = Some(link.0.closed.clone());
+    Ok(link)
 }
 
 fn discover_params(settings: &Settings, version: ProtocolVersion) -> Result<Value> {

@@ -1,16 +1,13 @@
 //! One open connection: its ledgers, and the task that reads it.
 
-use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicBool, Ordering},
-    },
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicBool, Ordering},
 };
 
 use futures_util::{FutureExt, StreamExt};
 use mcp_strata_core::{
-    Change, Error, ErrorKind, Outbox, Result,
+    Change, Error, ErrorKind, Outbox, Result, call_back,
     ledger::{Received, Sent},
     lock,
     transport::{Incoming, Outgoing, Route},
@@ -53,7 +50,7 @@ pub struct State {
     pub answered_at: Mutex<Instant>,
     /// Fires when no more change notices will come.
     pub ended: CancellationToken,
-    closed: CancellationToken,
+    pub closed: CancellationToken,
 }
 
 impl Link {
@@ -118,11 +115,6 @@ impl Drop for Link {
 
 pub fn closed_by_user() -> Error {
     Error::new(ErrorKind::Closed, "the client was closed")
-}
-
-/// A callback's panic must not take the connection down.
-pub fn call_back(callback: impl FnOnce()) {
-    let _ = catch_unwind(AssertUnwindSafe(callback));
 }
 
 impl State {

@@ -33,7 +33,12 @@ pub struct Subscription {
     /// What may have changed while notices were not arriving.
     assumed: VecDeque<Change>,
     closings: tokio::sync::watch::Receiver<()>,
+    /// The attempt to subscribe again. It is a task, so that it outlives a dropped `next`.
+    reopening: JoinSet<Result<Open>>,
 }
+
+/// The pause before subscribing again, which keeps a server that is down from being hammered.
+const REOPEN_AFTER: Duration = Duration::from_millis(500);
 
 /// A subscription on one connection.
 struct Open {
@@ -58,6 +63,7 @@ impl Client {
             open,
             assumed: VecDeque::new(),
             closings: self.shared.closings.subscribe(),
+            reopening: JoinSet::new(),
         })
     }
 }
@@ -70,10 +76,19 @@ impl Subscription {
 
     /// Waits for the next change. If the connection breaks it subscribes again, and reports
     /// everything that it watches as changed. After an error, calling it again tries again.
+    ///
+    /// It is safe to cancel, as in a `select!`: nothing is lost, and subscribing again goes on.
     pub async fn next(&mut self) -> Result<Change> {
         loop {
             if let Some(change) = self.assumed.pop_front() {
                 return Ok(change);
+            }
+            if let Some(reopened) = self.reopening.join_next().await {
+                let reopened = reopened.map_err(Error::internal)?;
+                self.closings.mark_unchanged();
+                self.open = reopened?;
+                self.assume_all_changed();
+                continue;
             }
             let open = &mut self.open;
             let heard = tokio::select! {
@@ -84,20 +99,31 @@ impl Subscription {
             };
             match heard {
                 Ok((id, change)) if open.is_for_us(id.as_ref(), &change) => return Ok(change),
-                Ok(_) => continue,
-                Err(RecvError::Lagged(_)) => {}
-                Err(RecvError::Closed) => {
-                    // A closed channel makes the next call come here again if this one fails.
-                    open.changes = broadcast::channel(1).1;
-                    if timeout(Duration::from_millis(500), self.closings.changed()).await.is_ok() {
-                        return Err(crate::link::closed_by_user());
-                    }
-                    self.open = Open::new(&self.client, &self.wanted).await?;
-                }
+                Ok(_) => {}
+                Err(RecvError::Lagged(_)) => self.assume_all_changed(),
+                Err(RecvError::Closed) => self.reopen(),
             }
-            self.assumed = Change::all_in(self.honoured()).into();
-            self.assumed.iter().for_each(|change| self.open.live.link.0.cache.invalidate(change));
         }
+    }
+
+    fn assume_all_changed(&mut self) {
+        self.assumed = Change::all_in(self.honoured()).into();
+        for change in &self.assumed {
+            self.open.live.link.0.cache.invalidate(change);
+        }
+    }
+
+    fn reopen(&mut self) {
+        // A closed channel makes the next call come here again if this attempt fails.
+        self.open.changes = broadcast::channel(1).1;
+        let (client, wanted) = (self.client.clone(), self.wanted.clone());
+        let mut closings = self.closings.clone();
+        self.reopening.spawn(async move {
+            if timeout(REOPEN_AFTER, closings.changed()).await.is_ok() {
+                return Err(crate::link::closed_by_user());
+            }
+            Open::new(&client, &wanted).await
+        });
     }
 }
 

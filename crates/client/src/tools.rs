@@ -6,7 +6,7 @@ use std::{
 };
 
 use mcp_strata_core::{Change, Error, ErrorKind, Result, lock, mirror::Mirrored};
-use mcp_strata_types::{Method, Object, Wire, envelope::code, methods::*, model};
+use mcp_strata_types::{Method, Object, Wire, envelope::code, finite, methods::*, model};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -182,7 +182,7 @@ fn takes_tasks(live: &Live) -> bool {
 }
 
 fn params(name: &str, arguments: impl Serialize) -> Result<model::CallToolRequestParams> {
-    let arguments = match serde_json::to_value(arguments).map_err(Error::invalid_params)? {
+    let arguments = match finite::to_value(&arguments).map_err(Error::invalid_params)? {
         Value::Null => Object::new(),
         json => {
             Object::from_json(json).map_err(|error| Error::invalid_params(error.at("arguments")))?

@@ -1,6 +1,11 @@
 //! The one error type.
 
-use std::fmt;
+use std::{
+    error::Error as StdError,
+    fmt,
+    panic::{RefUnwindSafe, UnwindSafe},
+    sync::Arc,
+};
 
 use mcp_strata_types::{ProjectionError, envelope::code, model::ErrorObject};
 use serde_json::{Value, json};
@@ -48,6 +53,10 @@ pub enum ErrorKind {
 }
 
 /// Any failure of a request, a connection or a setup.
+///
+/// An error that is meant for the wire keeps its code inside your own error type or `anyhow`, as
+/// long as that forwards `source`. Its own `source` is a link that holds the code, and then the
+/// cause, if it has one.
 #[derive(Clone, PartialEq)]
 pub struct Error(Box<Inner>);
 
@@ -57,12 +66,27 @@ struct Inner {
     code: Option<i64>,
     message: String,
     data: Option<Value>,
+    cause: Cause,
+}
+
+/// What led to an error. It is only ever read, and takes no part in comparisons.
+#[derive(Clone, Default)]
+struct Cause(Option<Arc<dyn StdError + Send + Sync>>);
+
+impl UnwindSafe for Cause {}
+impl RefUnwindSafe for Cause {}
+
+impl PartialEq for Cause {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 impl Error {
     /// An error without a JSON-RPC code.
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self(Box::new(Inner { kind, code: None, message: message.to_string(), data: None }))
+        let message = message.to_string();
+        Self(Box::new(Inner { kind, code: None, message, data: None, cause: Cause::default() }))
     }
 
     /// A JSON-RPC error to send.
@@ -73,7 +97,9 @@ impl Error {
     /// A JSON-RPC error that the peer sent.
     pub fn remote(error: ErrorObject) -> Self {
         let ErrorObject { code, message, data, .. } = error;
-        Self(Box::new(Inner { kind: ErrorKind::Remote, code: Some(code), message, data }))
+        let mut error = Self::new(ErrorKind::Remote, message).with_code(code);
+        error.0.data = data;
+        error
     }
 
     /// A mistake in a setup.
@@ -107,13 +133,44 @@ impl Error {
     /// An error of this kind that tells `cause` and everything behind it.
     pub fn caused_by(kind: ErrorKind, cause: &dyn std::error::Error) -> Self {
         let mut message = cause.to_string();
-        for source in std::iter::successors(cause.source(), |error| error.source()) {
+        for source in std::iter::successors(cause.source(), |error| (*error).source()) {
+            if source.is::<Inner>() {
+                continue;
+            }
             let source = source.to_string();
             if !message.contains(&source) {
                 message = format!("{message}: {source}");
             }
         }
         Self::new(kind, message)
+    }
+
+    /// Sets the cause, which is logged and never sent to a peer.
+    pub fn with_source(mut self, cause: impl Into<BoxError>) -> Self {
+        self.0.cause = Cause(Some(cause.into().into()));
+        self
+    }
+
+    /// What a peer may be told of an application's error: its outermost message, with the code of
+    /// an error of ours that it wraps. Without one, its kind is [`Tool`](ErrorKind::Tool).
+    #[doc(hidden)]
+    pub fn outermost(error: &(dyn StdError + 'static)) -> Self {
+        let message = error.to_string();
+        let mut chain = std::iter::successors(Some(error), |error| (*error).source());
+        let Some(inner) = chain.find_map(|link| link.downcast_ref::<Inner>()) else {
+            return Self::new(ErrorKind::Tool, message);
+        };
+        let mut ours = Self(Box::new(Inner { cause: Cause::default(), ..inner.clone() }));
+        if message != ours.to_string() {
+            ours.0.message = message;
+        }
+        ours
+    }
+
+    /// The cause that [`with_source`](Self::with_source) set.
+    #[doc(hidden)]
+    pub fn direct_cause(&self) -> Option<&(dyn StdError + 'static)> {
+        self.0.source()
     }
 
     /// Sets the JSON-RPC code.
@@ -176,7 +233,7 @@ impl From<Error> for ErrorObject {
 
 impl From<ProjectionError> for Error {
     fn from(error: ProjectionError) -> Self {
-        Self::new(ErrorKind::Unsupported, error)
+        Self::new(ErrorKind::Unsupported, &error).with_source(error)
     }
 }
 
@@ -193,4 +250,30 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+/// A transparent wrapper hides the error itself but not its source, so that carries the code.
+impl StdError for Error {
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
+        match self.kind() {
+            ErrorKind::Protocol | ErrorKind::MissingCapability => Some(&*self.0),
+            _ => self.direct_cause(),
+        }
+    }
+}
+
+impl fmt::Display for Inner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "JSON-RPC error {}", self.code.unwrap_or(code::INTERNAL_ERROR))
+    }
+}
+
+impl fmt::Debug for Inner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl StdError for Inner {
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
+        Some(self.cause.0.as_deref()?)
+    }
+}

@@ -13,6 +13,7 @@ pub mod mirror;
 #[doc(hidden)]
 pub mod negotiate;
 mod outbox;
+mod panic;
 mod router;
 pub mod transport;
 
@@ -28,7 +29,9 @@ pub use limits::Limits;
 pub use negotiate::Versions;
 pub use outbox::{Outbox, Queue};
 #[doc(hidden)]
-pub use router::{Router, decode_params, guarded};
+pub use panic::{call_back, guarded};
+#[doc(hidden)]
+pub use router::{Router, decode_params};
 
 /// The identifier of the tasks extension, which both roles speak.
 pub const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";

@@ -1,8 +1,7 @@
 //! From a method's name to its typed handler.
 
-use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc};
+use std::{collections::HashMap, sync::Arc};
 
-use futures_util::FutureExt;
 use mcp_strata_types::{Json, Method, Object, ProtocolVersion, Request};
 
 use crate::{BoxFuture, Error, Result};
@@ -68,10 +67,4 @@ pub fn decode_params<M: Method>(version: ProtocolVersion, params: Object) -> Res
     }
     M::decode_params(version, params.into())
         .map_err(|error| Error::invalid_params(error.at("params")))
-}
-
-/// Turns a panic in application code into an error. The peer is not told its text.
-pub fn guarded<T>(work: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
-    let failed = |_| Err(Error::internal("the handler panicked"));
-    AssertUnwindSafe(work).catch_unwind().map(move |outcome| outcome.unwrap_or_else(failed))
 }

@@ -72,6 +72,7 @@ async fn drain(stderr: ChildStderr, tail: Tail, listener: Option<LineListener>) 
     while let Some(line) = lines.next().await {
         let line = match &line {
             Incoming::Message(bytes) => String::from_utf8_lossy(bytes.trim_ascii_end()),
+            Incoming::Ended(error) => format!("({error})").into(),
             _ => "(a very long line)".into(),
         };
         match &listener {

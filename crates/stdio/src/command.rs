@@ -108,6 +108,7 @@ impl Transport for Command {
                         ErrorKind::Connect,
                         format_args!("cannot start {}{place}: {error}", self.program.display()),
                     )
+                    .with_source(error)
                 },
             )
         })

@@ -10,7 +10,8 @@ pub use lines::connection;
 use mcp_strata_core::{Error, Result};
 use mcp_strata_server::Server;
 
-/// Serves on this process's stdin and stdout, until stdin ends. Nothing else may write to stdout.
+/// Serves on this process's stdin and stdout, until stdin ends or, with an error, cannot be read.
+/// Nothing else may write to stdout.
 pub async fn serve(server: Server) -> Result<()> {
     let (input, output, _restore) = platform::standard_streams();
     let connection = connection(input, output, *server.limits());

@@ -4,7 +4,7 @@ use std::io;
 
 use futures_util::{Stream, stream};
 use mcp_strata_core::{
-    Limits,
+    Error, ErrorKind, Limits,
     transport::{Connection, Incoming, Outgoing, Writer},
 };
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, BufWriter};
@@ -22,41 +22,74 @@ pub fn connection(
     Connection::new(read_lines(input, limits.message_bytes), LineWriter::new(output))
 }
 
-/// The lines that are not blank. One over `limit` is skipped without being held.
+/// The lines that are not blank. One over `limit` is skipped without being held. A read error is
+/// the last item.
 pub fn read_lines(input: impl AsyncRead + Unpin, limit: usize) -> impl Stream<Item = Incoming> {
     let input = BufReader::with_capacity(BUFFER_BYTES, input);
-    stream::unfold((input, 0), move |(mut input, mut last_long)| async move {
-        let (mut line, mut length) = (Vec::new(), 0_usize);
+    stream::unfold(Some(LineReader { input, limit, last_long: 0 }), |reader| async move {
+        let mut reader = reader?;
+        match reader.next().await {
+            Ok(line) => Some((line?, Some(reader))),
+            Err(error) => {
+                let message = format!("cannot read from the peer: {error}");
+                let broken = Error::new(ErrorKind::Interrupted, message).with_source(error);
+                Some((Incoming::Ended(broken), None))
+            }
+        }
+    })
+}
+
+struct LineReader<R> {
+    input: BufReader<R>,
+    limit: usize,
+    /// The length of the last line that was longer than the buffer.
+    last_long: usize,
+}
+
+impl<R: AsyncRead + Unpin> LineReader<R> {
+    async fn next(&mut self) -> io::Result<Option<Incoming>> {
+        let mut line = Vec::new();
+        let mut length = 0_usize;
         loop {
-            // A read error ends the stream, as the end of the input does.
-            let buffered = input.fill_buf().await.unwrap_or_default();
-            let (newline, is_end) = (memchr::memchr(b'\n', buffered), buffered.is_empty());
+            let buffered = match self.input.fill_buf().await {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                buffered => buffered?,
+            };
+            let is_end = buffered.is_empty();
+            let newline = memchr::memchr(b'\n', buffered);
             let part = &buffered[..newline.unwrap_or(buffered.len())];
             if length <= BUFFER_BYTES && length + part.len() > BUFFER_BYTES {
                 // Ample room saves copies. It also keeps glibc from returning its heap after each
                 // long line, which would double the line's cost in page faults.
-                line.reserve(usize::saturating_mul(last_long, 4).min(limit).min(MOST_RESERVED));
+                line.reserve(self.last_long.saturating_mul(4).min(self.limit).min(MOST_RESERVED));
             }
             length = length.saturating_add(part.len());
-            last_long = if length > BUFFER_BYTES { length } else { last_long };
-            if length <= limit {
-                line.extend_from_slice(part)
+            if length > BUFFER_BYTES {
+                self.last_long = length;
+            }
+            if length <= self.limit {
+                line.extend_from_slice(part);
             } else {
-                line = Vec::new()
+                line = Vec::new();
             }
-            let used = part.len() + usize::from(newline.is_some());
-            input.consume(used);
-            match newline.is_some() || is_end {
-                false => {}
-                true if length > limit => return Some((Incoming::TooLarge, (input, last_long))),
-                true if !line.trim_ascii().is_empty() => {
-                    return Some((Incoming::Message(line), (input, last_long)));
-                }
-                true if is_end => return None,
-                true => (line, length) = (Vec::new(), 0),
+            let used = newline.map_or(part.len(), |newline| newline + 1);
+            self.input.consume(used);
+            if newline.is_none() && !is_end {
+                continue;
             }
+            if length > self.limit {
+                return Ok(Some(Incoming::TooLarge));
+            }
+            if !line.trim_ascii().is_empty() {
+                return Ok(Some(Incoming::Message(line)));
+            }
+            if is_end {
+                return Ok(None);
+            }
+            line.clear();
+            length = 0;
         }
-    })
+    }
 }
 
 pub struct LineWriter<W>(BufWriter<W>);

@@ -58,7 +58,8 @@ impl Transport for WebSocket {
                     let wants_login = matches!(&error, tungstenite::Error::Http(response) if response.status() == 401);
                     let kind =
                         if wants_login { ErrorKind::Unauthorized } else { ErrorKind::Connect };
-                    Err(Error::new(kind, format_args!("cannot open the WebSocket: {error}")))
+                    let message = format!("cannot open the WebSocket: {error}");
+                    Err(Error::new(kind, message).with_source(error))
                 }
             }
         })

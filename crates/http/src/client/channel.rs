@@ -172,14 +172,15 @@ pub fn failure(error: reqwest::Error) -> Error {
         error.is_connect() || error.is_builder(),
         error.url().map(|url| url.origin().ascii_serialization()),
     );
-    let cause = Error::caused_by(ErrorKind::Connect, &error.without_url());
-    match was_not_sent {
-        true => Error::new(
-            ErrorKind::Connect,
-            format_args!("cannot reach {}: {cause}", host.unwrap_or_default()),
-        ),
-        false => interrupted(cause),
-    }
+    let error = error.without_url();
+    let cause = Error::caused_by(ErrorKind::Connect, &error);
+    let failure = if was_not_sent {
+        let host = host.unwrap_or_default();
+        Error::new(ErrorKind::Connect, format_args!("cannot reach {host}: {cause}"))
+    } else {
+        interrupted(cause)
+    };
+    failure.with_source(error)
 }
 
 pub fn too_large(limit: usize) -> Error {
