@@ -154,8 +154,11 @@ async fn state_is_sealed_bound_and_expires() {
     let answers = json!({"first": declined, "no": declined, "third": declined});
     let again = retry("interview", &state, answers);
 
+    // The third question has not been shown yet, so its answer does not count.
+    let second = ask(keyed(&[2, 1]), again.clone()).await;
+    let last = retry("interview", &second["result"]["requestState"], json!({"third": declined}));
     assert_eq!(
-        ask(keyed(&[2, 1]), again.clone()).await["result"]["content"][0]["text"],
+        ask(keyed(&[2]), last).await["result"]["content"][0]["text"],
         "0 nobody nobody nobody true"
     );
     assert!(

@@ -3,6 +3,7 @@
 mod auth;
 mod client;
 mod config;
+mod consent;
 mod docs;
 mod features;
 mod http_client;

@@ -1,5 +1,7 @@
 //! Asking the client for something in the middle of a request, in either era.
 
+mod form_answer;
+mod memory;
 mod question;
 mod round;
 mod seal;
@@ -25,9 +27,12 @@ impl Context {
     /// starts over, and this call returns at once. So ask before doing anything that must not
     /// happen twice, or wrap that in [`once`](Self::once).
     ///
-    /// `key` tells the questions of one request apart. Questions that are awaited together, as with
-    /// `tokio::try_join!`, go out together. A client that lacks the capability gives an error of
-    /// kind [`MissingCapability`](ErrorKind::MissingCapability).
+    /// An answer counts only for the question that was shown. If a later run words the question
+    /// otherwise, it is asked again, so compute a price or a time for it inside `once`.
+    ///
+    /// `key` names the question, and asking twice under one key asks twice. Questions that are
+    /// awaited together, as with `tokio::try_join!`, go out together. A client that lacks the
+    /// capability gives an error of kind [`MissingCapability`](ErrorKind::MissingCapability).
     pub async fn ask<Q: Question>(&self, key: &str, question: Q) -> Result<Q::Answer> {
         let (version, params) = (self.version(), question.params()?);
         self.missing_for::<Q>(&params)
@@ -39,7 +44,13 @@ impl Context {
             None if version.behaviour().handshake => self.request(method, &params).await?,
             None => round::ask(self, key, json!({"method": method, "params": params})).await?,
         };
-        let result = Q::Method::decode_result(version, answer, Reading::Tolerant);
+        let checked = if method == methods::Elicit::NAME {
+            form_answer::check(&params, answer)
+        } else {
+            Ok(answer)
+        };
+        let result =
+            checked.and_then(|answer| Q::Method::decode_result(version, answer, Reading::Tolerant));
         result.and_then(|result| question.read(result)).map_err(|error| {
             Error::invalid_params(format_args!("the answer to `{key}` is invalid: {error}"))
         })
@@ -60,9 +71,9 @@ impl Context {
 
     /// Runs `work` once for this request, even if the handler is run again after [`ask`](Self::ask).
     ///
-    /// Its result travels in the sealed request state, which the client can neither read nor
-    /// change. A client can still drop the state or send it twice, so this is no substitute for an
-    /// idempotency key where money moves.
+    /// Each use of one `key` is work of its own. Its result travels in the sealed request state,
+    /// which the client can neither read nor change. A client can still drop the state or send it
+    /// twice, so this is no substitute for an idempotency key where money moves.
     pub async fn once<T: Serialize + DeserializeOwned>(
         &self,
         key: &str,

@@ -7,30 +7,35 @@ use std::{
 };
 
 use mcp_strata_core::{Error, ErrorKind, Result, lock};
-use mcp_strata_types::{Json, Object, Wire, model::InputRequiredResult};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use mcp_strata_types::{Json, Object, Wire, finite, model::InputRequiredResult};
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
+use super::{
+    memory::{Carried, Memory},
+    seal,
+};
 use crate::{Call, Context};
 
 /// One run of a handler.
-#[derive(Default)]
 pub struct Round {
     pub is_retry: bool,
-    /// The answers that came with this request.
-    fresh: Object,
-    carried: Carried,
-    questions: Object,
+    memory: Memory,
     /// How many [`once`] blocks are running. The round does not end in the middle of one.
     unfinished: usize,
     waker: Option<Waker>,
 }
 
-/// What the next round needs from this one: the contents of the sealed state.
-#[derive(Default, Serialize, Deserialize)]
-struct Carried {
-    answers: Object,
-    results: Object,
+impl Round {
+    fn is_over(&self) -> bool {
+        self.memory.open_questions() > 0 && self.unfinished == 0
+    }
+
+    fn wake(&mut self) {
+        if let Some(waker) = self.waker.take() {
+            waker.wake();
+        }
+    }
 }
 
 /// Runs a request. If its handler comes to wait for answers, the reply is the questions.
@@ -47,8 +52,7 @@ where
             return Poll::Ready(outcome);
         }
         let mut changing = lock(&context.0.changing);
-        let is_over = |round: &mut Box<Round>| !round.questions.is_empty() && round.unfinished == 0;
-        if let Some(round) = changing.round.take_if(is_over) {
+        if let Some(round) = changing.round.take_if(|round| round.is_over()) {
             return Poll::Ready(end(*round, &binding, &context));
         }
         changing.round.iter_mut().for_each(|round| round.waker = Some(task.waker().clone()));
@@ -81,13 +85,15 @@ fn begin(call: &mut Call) -> Result<Option<Vec<u8>>> {
     request.sort_all_objects();
     let caller = context.principal().map(|principal| &principal.id);
     let binding = serde_json::to_vec(&(caller, &call.method, request)).map_err(Error::internal)?;
-    let carried =
-        state.as_ref().map(|state| context.server().0.sealer.open(state, &binding)).transpose()?;
+    let carried = match &state {
+        Some(state) => open_state(context, state, &binding)?,
+        None => Carried::default(),
+    };
     lock(&context.0.changing).round = Some(Box::new(Round {
         is_retry: fresh.is_some() || state.is_some(),
-        fresh: fresh.unwrap_or_default(),
-        carried: carried.unwrap_or_default(),
-        ..Round::default()
+        memory: Memory::new(carried, fresh.unwrap_or_default()),
+        unfinished: 0,
+        waker: None,
     }));
     Ok(Some(binding))
 }
@@ -97,16 +103,27 @@ fn take<T: Wire>(params: &mut Object, name: &str) -> Result<Option<T>> {
     value.transpose().map_err(|error| Error::invalid_params(error.at(name).at("params")))
 }
 
-fn end(Round { questions, carried, .. }: Round, binding: &[u8], context: &Context) -> Result<Json> {
-    let questions = Wire::from_json(questions.into()).map_err(Error::internal)?;
-    let mut result =
-        InputRequiredResult::new().with_input_requests(questions).with_meta(context.signature());
-    // A first round of questions needs no state, and so no key that replicas share.
-    if !carried.answers.is_empty() || !carried.results.is_empty() {
-        let server = context.server();
-        result.request_state =
-            Some(server.0.sealer.seal(&carried, binding, server.limits().input_timeout)?);
+fn open_state(context: &Context, state: &str, binding: &[u8]) -> Result<Carried> {
+    if !seal::is_plain(state) {
+        return context.server().0.sealer.open(state, binding);
     }
+    let carried: Carried = seal::read_plain(state)?;
+    if carried.needs_sealing() { Err(seal::forged()) } else { Ok(carried) }
+}
+
+fn end(round: Round, binding: &[u8], context: &Context) -> Result<Json> {
+    let server = context.server();
+    let (questions, carried) = round.memory.finish()?;
+    // A first round of questions has no secret, and so needs no key that replicas share.
+    let state = if carried.needs_sealing() {
+        server.0.sealer.seal(&carried, binding, server.limits().input_timeout)?
+    } else {
+        seal::write_plain(&carried)?
+    };
+    let result = InputRequiredResult::new()
+        .with_input_requests(Wire::from_json(questions.into()).map_err(Error::internal)?)
+        .with_request_state(state)
+        .with_meta(context.signature());
     Ok(result.encode(context.version())?)
 }
 
@@ -117,13 +134,9 @@ fn with_round<T>(context: &Context, visit: impl FnOnce(&mut Round) -> T) -> Opti
 /// The answer if it has come. Otherwise this never returns, and the round ends.
 pub async fn ask(context: &Context, key: &str, question: Value) -> Result<Value> {
     let answer = with_round(context, |round| {
-        if let Some(fresh) = round.fresh.remove(key) {
-            round.carried.answers.entry(key).or_insert(fresh);
-        }
-        let answer = round.carried.answers.get(key).cloned();
+        let answer = round.memory.answer(key, question);
         if answer.is_none() {
-            round.questions.insert(key.into(), question);
-            round.waker.take().into_iter().for_each(Waker::wake);
+            round.wake();
         }
         answer
     });
@@ -142,23 +155,35 @@ pub async fn once<T: Serialize + DeserializeOwned>(
     key: &str,
     work: impl Future<Output = T>,
 ) -> Result<T> {
-    if let Some(done) =
-        with_round(context, |round| round.carried.results.get(key).cloned()).flatten()
-    {
+    let recalled = with_round(context, |round| round.memory.recall(key));
+    if let Some((_, Some(done))) = recalled {
         return serde_json::from_value(done).map_err(Error::internal);
     }
-    let asked = || with_round(context, |round| round.questions.len());
-    let (mut work, mut unfinished) = (pin!(work), Some(Unfinished::new(context)));
+    let mut work = pin!(work);
+    let mut unfinished = Some(Unfinished::new(context));
+    let mut inner = Vec::new();
     let result = poll_fn(|task| {
-        let before = asked();
+        let before = with_round(context, |round| {
+            (round.memory.open_questions(), round.memory.claimed().len())
+        });
         let polled = work.as_mut().poll(task);
+        let Some((open_before, claimed_before)) = before else { return polled };
+        let has_asked = with_round(context, |round| {
+            inner.extend_from_slice(&round.memory.claimed()[claimed_before..]);
+            round.memory.open_questions() > open_before
+        });
         // Work that itself asks cannot finish in this round.
-        unfinished.take_if(|_| asked() != before);
+        if has_asked == Some(true) {
+            unfinished = None;
+        }
         polled
     })
     .await;
-    let stored = serde_json::to_value(&result).map_err(Error::internal)?;
-    with_round(context, |round| round.carried.results.insert(key.into(), stored));
+    let stored = finite::to_value(&result)
+        .map_err(|error| Error::internal(format_args!("the result of `{key}`: {error}")))?;
+    if let Some((name, _)) = recalled {
+        with_round(context, |round| round.memory.remember(name, stored, inner));
+    }
     Ok(result)
 }
 
@@ -175,7 +200,7 @@ impl Drop for Unfinished<'_> {
     fn drop(&mut self) {
         with_round(self.0, |round| {
             round.unfinished -= 1;
-            round.waker.take().into_iter().for_each(Waker::wake);
+            round.wake();
         });
     }
 }

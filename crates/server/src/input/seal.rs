@@ -1,7 +1,8 @@
 //! Request state that a client carries but can neither read nor change.
 //!
 //! Format 1 is `v1.KEY.DATA`: the key's id, then a nonce and the XChaCha20-Poly1305 ciphertext of
-//! the JSON `[expiry, state]`, both in URL-safe base64.
+//! the JSON `[expiry, state]`, both in URL-safe base64. State that holds no secret is
+//! `p1.DATA`: its JSON in URL-safe base64, which any replica can read.
 
 use std::{fmt, str::FromStr, time::Duration};
 
@@ -19,6 +20,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use crate::{millis, now_ms, random_bytes};
 
 const NONCE_BYTES: usize = 24;
+const PLAIN: &str = "p1.";
 
 /// A secret for sealing request state. It parses from 32 bytes in base64, such as the output of
 /// `openssl rand -base64 32`.
@@ -73,9 +75,6 @@ impl Sealer {
     }
 
     pub fn open<T: DeserializeOwned>(&self, sealed: &str, binding: &[u8]) -> Result<T> {
-        let refuse =
-            |problem: &str| Error::invalid_params(format_args!("params.requestState: {problem}"));
-        let forged = || refuse("it was changed, or belongs to another caller or request");
         let (id, data) =
             sealed.strip_prefix("v1.").and_then(|rest| rest.split_once('.')).ok_or_else(forged)?;
         let key = self.0.iter().find(|key| key.id == id).ok_or_else(|| {
@@ -93,4 +92,27 @@ impl Sealer {
         }
         Ok(state)
     }
+}
+
+pub fn is_plain(state: &str) -> bool {
+    state.starts_with(PLAIN)
+}
+
+pub fn write_plain(state: &impl Serialize) -> Result<String> {
+    let json = serde_json::to_vec(state).map_err(Error::internal)?;
+    Ok(format!("{PLAIN}{}", URL_SAFE_NO_PAD.encode(json)))
+}
+
+pub fn read_plain<T: DeserializeOwned>(state: &str) -> Result<T> {
+    let data = state.strip_prefix(PLAIN).ok_or_else(forged)?;
+    let json = URL_SAFE_NO_PAD.decode(data).map_err(|_| forged())?;
+    serde_json::from_slice(&json).map_err(|_| forged())
+}
+
+fn refuse(problem: &str) -> Error {
+    Error::invalid_params(format_args!("params.requestState: {problem}"))
+}
+
+pub fn forged() -> Error {
+    refuse("it was changed, or belongs to another caller or request")
 }
