@@ -19,6 +19,9 @@ const STREAM: [&str; 2] = [
     r#"{"v":1,"data":{"message":"","awaited":[7]}}"#,
     r#"{"v":1,"data":{"message":"{\"jsonrpc\":\"2.0\",\"id\":7,\"result\":{}}","awaited":[]}}"#,
 ];
+const ID_MARK: &str = r#"{"v":1,"data":null}"#;
+const USED_IDS: &str =
+    r#"{"v":1,"data":{"runs":[[1,7]],"strings":[12638187200555641996],"has_older_marks":false}}"#;
 /// Sealed with a key of 32 ones, for 500 years.
 const STATE: &str = "v1.IQ6F1848.CosnbO3gryfV-dgmjEYwzwam_ThqxDvvdIbNmHVoasJqfGkiMt5AdRhT0UEY4mAh15nhzLFQacd1AtzA79t0iTcPwoCxJsiBKF_mn3UMkT8kfGr6xI-I8fdY7VYpOZWDDZQ";
 const LOGIN: (&str, &str) = (
@@ -63,4 +66,19 @@ async fn a_login() {
     std::fs::write(folder.path().join(LOGIN.0), LOGIN.1).unwrap();
     let oauth = OAuth::new("https://example.com/mcp", Grant::saved_only("")).unwrap();
     assert!(oauth.store(FileTokens::new(folder.path())).is_logged_in().await.unwrap());
+}
+
+#[tokio::test]
+async fn used_ids_in_both_their_forms() {
+    let (store, ttl) = (MemoryStore::new(9), Duration::from_secs(60));
+    store.put("session:old", SESSION, ttl).await.unwrap();
+    store.append("id:old:7", ID_MARK, 1, ttl).await.unwrap();
+    store.put("session:new", SESSION, ttl).await.unwrap();
+    store.put("ids:new", USED_IDS, ttl).await.unwrap();
+    let url = host(HttpServer::new(basic().store(store).build().unwrap()).strict_ids()).await;
+    let cases = [("old", json!(7), 400), ("new", json!(7), 400), ("new", json!("a"), 400)];
+    for (session, id, status) in cases.into_iter().chain([("old", json!(8), 200)]) {
+        let ping = request(id, "ping", json!({}));
+        assert_eq!(post(&url, &[("mcp-session-id", session)], ping).await.status(), status);
+    }
 }

@@ -8,6 +8,7 @@ mod response;
 mod sessions;
 mod stateless;
 mod streams;
+mod used_ids;
 
 use std::{
     convert::Infallible,
@@ -129,7 +130,8 @@ impl HttpServer {
     }
 
     /// Refuses an id that a session has used lately, even if its request is over. Off by default,
-    /// since real clients count from 0 again when they resume a session.
+    /// since real clients count from 0 again when they resume a session. A session remembers 1,024
+    /// runs of integers and 1,024 strings.
     pub fn strict_ids(self) -> Self {
         self.set(|endpoint| endpoint.strict_ids = true)
     }

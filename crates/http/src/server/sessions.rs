@@ -7,7 +7,7 @@ use std::{
 };
 
 use http::{StatusCode, request::Parts};
-use mcp_strata_core::{Error, ledger, lock};
+use mcp_strata_core::{Error, lock};
 use mcp_strata_server::{
     Principal, random_id,
     session::{Peer, Session},
@@ -24,7 +24,7 @@ use super::{
     Endpoint,
     post::{Call, Output, Post},
     response::{self, Answer, Refusal},
-    stateless, streams,
+    stateless, streams, used_ids,
 };
 use crate::headers;
 
@@ -200,6 +200,8 @@ pub async fn load<'a>(
 pub async fn initialize(endpoint: &Endpoint, post: Post) -> Answer {
     let session = Session::new(&endpoint.server);
     let mut call = Call::start(endpoint, &session, post);
+    // Without a session yet, no answer to a question could find its way back.
+    call.exchange.outbox.close();
     let reply = loop {
         if let Output::Reply(reply) = call.next().await {
             break reply.ok_or_else(|| Error::internal("initialize was cancelled"))?;
@@ -209,11 +211,11 @@ pub async fn initialize(endpoint: &Endpoint, post: Post) -> Answer {
     let mut response = response::reply(reply, false, StatusCode::OK);
     if let Some(peer) = peer {
         let id = random_id();
-        endpoint
-            .server
-            .store()
-            .put(&Session::key(&id), &store::encode(&*peer)?, endpoint.idle_timeout)
-            .await?;
+        let store = endpoint.server.store();
+        store.put(&Session::key(&id), &store::encode(&*peer)?, endpoint.idle_timeout).await?;
+        if endpoint.strict_ids {
+            used_ids::begin(&**store, &id, endpoint.idle_timeout).await?;
+        }
         response.headers_mut().insert(headers::SESSION, id.parse().map_err(Error::internal)?);
     }
     Ok(response)
@@ -249,14 +251,8 @@ pub async fn handle(endpoint: &Arc<Endpoint>, post: Post) -> Answer {
         };
         relay(&**store, relayed).await?;
     }
-    let marks = requests
-        .iter()
-        .filter(|_| endpoint.strict_ids)
-        .map(|request| (request, format!("id:{id}:{request}")));
-    for (request, key) in marks.collect::<Vec<_>>() {
-        if store.append(&key, &store::encode(&())?, 1, endpoint.idle_timeout).await? > 1 {
-            return Err(ledger::repeated(request).into());
-        }
+    if endpoint.strict_ids && !requests.is_empty() {
+        used_ids::claim(&**store, id, &requests, endpoint.idle_timeout).await?;
     }
     streams::respond(endpoint, Call::start(endpoint, &active.session, post), active, requests).await
 }
@@ -283,6 +279,9 @@ async fn without_session(endpoint: &Endpoint, post: Post) -> Answer {
 pub async fn delete(endpoint: &Endpoint, parts: &Parts, principal: Option<&Principal>) -> Answer {
     let ((id, _), store) = (load(endpoint, parts, principal).await?, endpoint.server.store());
     store.delete(&Session::key(id)).await?;
+    if endpoint.strict_ids {
+        store.delete(&used_ids::key(id)).await?;
+    }
     relay(&**store, Relayed::Deleted { session: id.into() }).await?;
     // A signal on its own topic ends its standing stream.
     store.publish(&Session::key(id), &store::encode(&"")?).await?;
