@@ -3,17 +3,19 @@
 use std::{
     any::TypeId,
     collections::HashMap,
-    panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, RwLock},
     time::Duration,
 };
 
-use mcp_strata_core::{Change, Error, Limits, Result, Router, decode_params, negotiate::Versions};
+use futures_util::TryFutureExt;
+use mcp_strata_core::{
+    Change, Error, Limits, Result, Router, call_back, decode_params, negotiate::Versions,
+};
 use mcp_strata_types::{Json, Notification, Object, ProtocolVersion, Request, meta, model::*};
 
 use crate::{
     Call, Context, Handler, IntoPrompt, IntoResource, IntoToolResult, Next, Prompt, Registry,
-    Resource, SealingKey, Server, Tool, Validator,
+    Resource, SealingKey, Server, Tool, Validator, failure,
     input::Sealer,
     offer::Offers,
     schema,
@@ -56,6 +58,8 @@ impl ServerBuilder {
             router: Router::default(),
             middleware: Vec::new(),
             notifications: Default::default(),
+            on_error: None,
+            subscription_checks: Vec::new(),
         };
         let (registry, versions) = (Registry::new(), ProtocolVersion::ALL.to_vec());
         Self {
@@ -174,24 +178,67 @@ impl ServerBuilder {
     where
         F: Future<Output = Result<M::Result>> + Send + 'static,
     {
-        let added = self.settings.router.add::<M, F>(handler);
+        let added = self.settings.router.add::<M, _>(move |params, context| {
+            handler(params, context).map_err(failure::from_method)
+        });
         Self { mistake: self.mistake.or(added.err()), ..self }
     }
 
     /// Hears a notification from clients, such as `methods::RootsListChanged` or one of your own.
-    /// `hear` runs on the connection's reader, so it must not block.
+    /// `hear` runs on the async runtime, so it should not block.
     pub fn on_notification<M: Notification>(
         mut self,
         _method: M,
         hear: impl Fn(M::Params) + Send + Sync + 'static,
     ) -> Self {
         let handler = move |version, params| match decode_params::<M>(version, params) {
-            Ok(params) => drop(catch_unwind(AssertUnwindSafe(|| hear(params)))),
+            Ok(params) => call_back(|| hear(params)),
             Err(error) => tracing::debug!(%error, "ignored a notification"),
         };
         if self.settings.notifications.insert(M::NAME, Box::new(handler)).is_some() {
             self.mistake.get_or_insert(Error::config(format_args!("{} has two handlers", M::NAME)));
         }
+        self
+    }
+
+    /// Chooses what a client is told when a tool, a prompt, a resource or a [method](Self::method)
+    /// returns an error. `None` keeps the default: the error's outermost message, without its
+    /// causes. The whole error is logged either way.
+    ///
+    /// ```
+    /// # use mcp_strata_core::{Error, ErrorKind};
+    /// # use mcp_strata_server::Server;
+    /// let server = Server::builder("files", "1").on_error(|error, _cx| {
+    ///     error.is::<std::io::Error>().then(|| Error::new(ErrorKind::Tool, "the disk failed"))
+    /// });
+    /// ```
+    pub fn on_error(
+        mut self,
+        choose: impl Fn(&(dyn std::error::Error + 'static), &Context) -> Option<Error>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        self.settings.on_error = Some(Box::new(choose));
+        self
+    }
+
+    /// Lets a caller subscribe to a URI only if `check` agrees, in either era. To others, the
+    /// resource does not exist. Where there are several checks, all must agree.
+    ///
+    /// ```
+    /// # use mcp_strata_server::Server;
+    /// let server = Server::builder("issues", "1")
+    ///     .subscribe_if(async |uri, cx| cx.can_read(&uri).await);
+    /// ```
+    pub fn subscribe_if<F>(
+        mut self,
+        check: impl Fn(String, Context) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = bool> + Send + 'static,
+    {
+        self.settings.subscription_checks.push(Box::new(move |uri, cx| Box::pin(check(uri, cx))));
         self
     }
 
@@ -250,6 +297,7 @@ impl ServerBuilder {
             sealer: Sealer::new(keys),
             rate: Default::default(),
             background: Default::default(),
+            unannounced: Default::default(),
             encoded_signature: Json::new(&signature)?,
             signature,
             settings,

@@ -190,6 +190,15 @@ async fn read_resource(
     resource.read(&params.uri, variables, cx.clone()).await?.ok_or_else(not_found)
 }
 
+impl Context {
+    /// Whether reading this URI would give this caller its contents. It runs the handler of a
+    /// registered resource, and no middleware.
+    pub async fn can_read(&self, uri: &str) -> bool {
+        let read = read_resource(model::ReadResourceRequestParams::new(uri), self).await;
+        read.map_err(|error| self.report(error)).is_ok()
+    }
+}
+
 async fn complete(
     params: model::CompleteRequestParams,
     cx: &Context,

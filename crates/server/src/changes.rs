@@ -1,8 +1,13 @@
 //! Change notices: announcing them, and both ways of subscribing to them.
 
-use std::{collections::VecDeque, ops::RangeInclusive, sync::Arc, time::Duration};
+use std::{
+    collections::VecDeque,
+    ops::RangeInclusive,
+    sync::{Arc, Weak},
+    time::Duration,
+};
 
-use mcp_strata_core::{Change, Error, Result};
+use mcp_strata_core::{Change, Error, Result, lock};
 use mcp_strata_types::{
     Object,
     envelope::code,
@@ -16,6 +21,7 @@ use tokio::time::Instant;
 use crate::{
     Context, Server, builtin,
     offer::Listed,
+    server,
     session::Peer,
     store::{self, Signal, Signals, Store},
 };
@@ -24,8 +30,14 @@ use crate::{
 const CHANGES: &str = "changes:all";
 const KEPT_FOR: Duration = Duration::from_secs(24 * 3600);
 
-/// A change, and the only session to hear of it, if it is not for all.
+/// A change, and who alone may hear of it, if it is not for all: a session's id, or the
+/// [`audience`] of a principal.
 type Announcement = (Change, Option<String>);
+
+/// No session's id has a space, so a replica that knows only sessions tells nobody.
+fn audience(principal: &str) -> String {
+    format!("principal {principal}")
+}
 
 impl Server {
     /// Tells subscribed clients, on every replica, that something has changed. Adding and removing
@@ -37,6 +49,24 @@ impl Server {
     /// Like [`announce`](Self::announce), for the one session that `Context::session_id` named.
     pub async fn announce_to(&self, session: &str, change: Change) -> Result<()> {
         self.publish((change, Some(session.into()))).await
+    }
+
+    /// Like [`announce`](Self::announce), for the subscribers whose [`Principal`](crate::Principal)
+    /// has this id. Use it where one URI means something else to each tenant.
+    pub async fn announce_for(&self, principal: &str, change: Change) -> Result<()> {
+        self.publish((change, Some(audience(principal)))).await
+    }
+
+    /// Announces changes that have been made. A task takes over if the store fails or the caller
+    /// stops waiting.
+    pub(crate) async fn announce_lists(&self, lists: Vec<Change>) {
+        let mut due = Due { server: self, lists };
+        while let Some(list) = due.lists.first() {
+            if let Err(error) = self.announce(list.clone()).await {
+                return tracing::warn!(%error, "cannot announce a changed list yet");
+            }
+            due.lists.remove(0);
+        }
     }
 
     async fn publish(&self, change: Announcement) -> Result<()> {
@@ -57,6 +87,33 @@ impl Server {
     }
 }
 
+/// Changed lists that have still to be announced.
+struct Due<'a> {
+    server: &'a Server,
+    lists: Vec<Change>,
+}
+
+impl Drop for Due<'_> {
+    fn drop(&mut self) {
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        for list in self.lists.drain(..) {
+            let mut waiting = lock(&self.server.0.unannounced);
+            if !waiting.contains(&list) {
+                waiting.push(list.clone());
+                runtime.spawn(announce_later(Arc::downgrade(&self.server.0), list));
+            }
+        }
+    }
+}
+
+async fn announce_later(server: Weak<server::Inner>, list: Change) {
+    tokio::time::sleep(store::HEARTBEAT).await;
+    if let Some(server) = server.upgrade().map(Server) {
+        lock(&server.0.unannounced).retain(|waiting| *waiting != list);
+        server.announce_lists(vec![list]).await;
+    }
+}
+
 fn select(change: Option<Change>, filter: &SubscriptionFilter) -> Vec<Change> {
     match change {
         Some(change) => Vec::from_iter(change.passes(filter).then_some(change)),
@@ -70,7 +127,8 @@ pub struct Changes {
     signals: Signals,
     last: u64,
     must_catch_up: bool,
-    session: Option<String>,
+    /// The session and the principal whose own changes it also gives.
+    audiences: Vec<String>,
     backlog: VecDeque<(u64, Option<Announcement>)>,
     /// What was read from the log and when, since its signals may still be on their way.
     replayed: Option<(RangeInclusive<u64>, Instant)>,
@@ -83,12 +141,18 @@ impl Changes {
         Self {
             signals: store.subscribe(CHANGES),
             store,
-            session: session.map(Into::into),
+            audiences: Vec::from_iter(session.map(Into::into)),
             last: 0,
             must_catch_up: false,
             backlog,
             replayed: None,
         }
+    }
+
+    /// Also those that are [announced for](Server::announce_for) this principal.
+    pub fn for_principal(mut self, principal: Option<&str>) -> Self {
+        self.audiences.extend(principal.map(audience));
+        self
     }
 
     /// Those after a position, or else from now on, with the position that they follow.
@@ -109,10 +173,8 @@ impl Changes {
         loop {
             while let Some((position, announced)) = self.backlog.pop_front() {
                 self.last = position;
-                if announced
-                    .as_ref()
-                    .is_none_or(|(_, only)| only.is_none() || *only == self.session)
-                {
+                let only = announced.as_ref().and_then(|(_, only)| only.as_ref());
+                if only.is_none_or(|only| self.audiences.contains(only)) {
                     return (position, announced.map(|(change, _)| change));
                 }
             }
@@ -144,13 +206,21 @@ impl Changes {
     }
 }
 
-/// A caller may watch what it may read, and what does not exist yet.
-fn check_access(cx: &Context, uri: &str) -> Result<()> {
-    let Some((resource, _)) = builtin::resolve(cx.server(), uri) else { return Ok(()) };
-    if !resource.access().is_visible(cx) {
-        return Err(cx.resource_not_found(uri));
+/// Unless the author checks more, a caller may watch what is visible to it and within its scopes,
+/// and what does not exist yet.
+async fn check_access(cx: &Context, uri: &str) -> Result<()> {
+    if let Some((resource, _)) = builtin::resolve(cx.server(), uri) {
+        if !resource.access().is_visible(cx) {
+            return Err(cx.resource_not_found(uri));
+        }
+        resource.access().check_scopes(cx)?;
     }
-    resource.access().check_scopes(cx)
+    for check in &cx.server().0.settings.subscription_checks {
+        if !check(uri.into(), cx.clone()).await {
+            return Err(cx.resource_not_found(uri));
+        }
+    }
+    Ok(())
 }
 
 fn check_count(cx: &Context, count: usize) -> Result<()> {
@@ -165,7 +235,7 @@ fn check_count(cx: &Context, count: usize) -> Result<()> {
 }
 
 pub async fn subscribe(params: SubscribeRequestParams, cx: &Context) -> Result<BaseResult> {
-    check_access(cx, &params.uri)?;
+    check_access(cx, &params.uri).await?;
     let add = |peer: &mut Peer| {
         if !peer.subscriptions.contains(&params.uri) {
             check_count(cx, peer.subscriptions.len() + 1)?;
@@ -203,11 +273,16 @@ pub async fn listen(
     let mut filter = params.notifications.honoured_by(&cx.server().0.settings.capabilities);
     if let Some(uris) = &mut filter.resource_subscriptions {
         check_count(cx, uris.len())?;
-        uris.retain(|uri| check_access(cx, uri).is_ok());
+        for uri in std::mem::take(uris) {
+            if check_access(cx, &uri).await.is_ok() {
+                uris.push(uri);
+            }
+        }
     }
     let also = cx.attached::<AlsoHonoured>();
     filter.extra = also.as_ref().map(|also| also.members.clone()).unwrap_or_default();
-    let mut changes = Changes::new(cx.server(), cx.session_id());
+    let principal = cx.principal().map(|principal| principal.id.as_str());
+    let mut changes = Changes::new(cx.server(), cx.session_id()).for_principal(principal);
     let acknowledged = SubscriptionsAcknowledgedNotificationParams::new(filter.clone());
     cx.notify(SubscriptionsAcknowledged, acknowledged.with_meta(subscription_tag(cx))).await?;
     also.into_iter().for_each(|also| also.acknowledged.notify_one());

@@ -14,7 +14,7 @@ use mcp_strata_types::{
 use serde_json::Value;
 
 use crate::{
-    Principal, Server,
+    Principal, Server, failure,
     input::Round,
     session::{Exchange, Peer, Session},
 };
@@ -222,6 +222,20 @@ impl Context {
         } else {
             self.server().0.signature.clone()
         }
+    }
+
+    /// Logs an error that has a cause, and gives what the client is to be told of it.
+    pub(crate) fn report(&self, error: Error) -> Error {
+        let Some(returned) = failure::returned(&error) else {
+            if error.direct_cause().is_some() {
+                failure::log(&error);
+            }
+            return failure::without_cause(&error);
+        };
+        failure::log(returned);
+        let hook = self.server().0.settings.on_error.as_ref();
+        let chosen = hook.and_then(|choose| choose(returned, self));
+        failure::without_cause(&chosen.unwrap_or(error))
     }
 
     /// The error for a resource that does not exist, with the code of the client's revision.

@@ -44,10 +44,11 @@ impl Next {
     /// Passes the request on.
     pub async fn run(self, call: Call) -> Result<Json> {
         let context = call.context.clone();
-        match context.server().0.settings.middleware.get(self.0) {
+        let outcome = match context.server().0.settings.middleware.get(self.0) {
             Some(middleware) => middleware(call, Self(self.0 + 1)).await,
             None => builtin::handle(call).await,
-        }
+        };
+        outcome.map_err(|error| context.report(error))
     }
 }
 
@@ -80,7 +81,10 @@ fn start(
     let peer = identify(session, &method, &params, &mut meta)?;
     let (server, handshake) = (session.server(), peer.version.behaviour().handshake);
     // A ping gets through to a busy server.
-    let limit = server.limits().calls_in_flight + usize::from(method == Ping::NAME);
+    let mut limit = server.limits().calls_in_flight;
+    if method == Ping::NAME {
+        limit = limit.saturating_add(1);
+    }
     let running = session.0.received.admit(id, session.0.is_stream && handshake, limit)?;
     if method == CallTool::NAME {
         let principal = exchange.principal.as_ref().map(|principal| principal.id.as_str());

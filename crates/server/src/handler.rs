@@ -1,11 +1,11 @@
 //! The functions that can serve as handlers, and what they may return.
 
 use mcp_strata_core::{BoxError, Error, ErrorKind, Result};
-use mcp_strata_types::{Object, model::*};
+use mcp_strata_types::{DecodeError, Object, finite, model::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Context, schema};
+use crate::{Context, failure, schema};
 
 /// An async function of `()`, `(Arguments)`, `(Context)` or `(Arguments, Context)`.
 ///
@@ -70,6 +70,15 @@ pub trait IntoToolResult {
 
     /// The result, or a JSON-RPC error.
     fn into_tool_result(self) -> Result<CallToolResult>;
+
+    /// The same for a running call, whose server may choose what is told of an error. A type that
+    /// wraps a `Result` passes this on to it.
+    fn into_tool_result_for(self, _context: &Context) -> Result<CallToolResult>
+    where
+        Self: Sized,
+    {
+        self.into_tool_result()
+    }
 }
 
 /// What a prompt can return.
@@ -121,7 +130,7 @@ impl<T: Serialize + JsonSchema> IntoToolResult for Json<T> {
     }
 
     fn into_tool_result(self) -> Result<CallToolResult> {
-        serde_json::to_value(self.0).map(CallToolResult::json).map_err(Error::internal)
+        finite::to_value(&self.0).map(CallToolResult::json).map_err(unwritable)
     }
 }
 
@@ -132,30 +141,38 @@ impl<T: IntoToolResult, E: Into<BoxError>> IntoToolResult for Result<T, E> {
     }
 
     fn into_tool_result(self) -> Result<CallToolResult> {
-        match self.map_err(failure) {
+        match self.map_err(Into::<BoxError>::into) {
             Ok(value) => value.into_tool_result(),
-            Err(error) if error.kind() == ErrorKind::Tool => {
-                Ok(CallToolResult::error(error.message()))
+            Err(error) => {
+                failure::log(&*error);
+                tool_failure(Error::outermost(&*error))
             }
-            Err(error) => Err(error),
         }
     }
+
+    fn into_tool_result_for(self, context: &Context) -> Result<CallToolResult> {
+        match self {
+            Ok(value) => value.into_tool_result_for(context),
+            Err(error) => tool_failure(context.report(failure::from_handler(error))),
+        }
+    }
+}
+
+fn tool_failure(error: Error) -> Result<CallToolResult> {
+    match error.kind() {
+        ErrorKind::Protocol | ErrorKind::MissingCapability => Err(error),
+        _ => Ok(CallToolResult::error(error.message())),
+    }
+}
+
+fn unwritable(error: DecodeError) -> Error {
+    Error::internal(format_args!("the handler's result cannot be written: {error}"))
+        .with_source(error)
 }
 
 impl<T: IntoPrompt, E: Into<BoxError>> IntoPrompt for Result<T, E> {
     fn into_prompt(self) -> Result<GetPromptResult> {
-        self.map_err(failure)?.into_prompt()
-    }
-}
-
-/// Keeps an error that is meant for the wire. Any other is the handler's own failure.
-fn failure(error: impl Into<BoxError>) -> Error {
-    let error = error.into();
-    match error.downcast_ref::<Error>() {
-        Some(ours) if matches!(ours.kind(), ErrorKind::Protocol | ErrorKind::MissingCapability) => {
-            ours.clone()
-        }
-        _ => Error::caused_by(ErrorKind::Tool, &*error),
+        self.map_err(failure::from_handler)?.into_prompt()
     }
 }
 
@@ -205,7 +222,7 @@ impl<T: Serialize> IntoResource for Json<T> {
         uri: &str,
         mime_type: Option<&str>,
     ) -> Result<Option<ReadResourceResult>> {
-        let text = serde_json::to_string(&self.0).map_err(Error::internal)?;
+        let text = finite::to_string(&self.0).map_err(unwritable)?;
         text.into_resource(uri, mime_type.or(Some("application/json")))
     }
 }
@@ -226,6 +243,6 @@ impl<T: IntoResource, E: Into<BoxError>> IntoResource for Result<T, E> {
         uri: &str,
         mime_type: Option<&str>,
     ) -> Result<Option<ReadResourceResult>> {
-        self.map_err(failure)?.into_resource(uri, mime_type)
+        self.map_err(failure::from_handler)?.into_resource(uri, mime_type)
     }
 }

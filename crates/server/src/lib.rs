@@ -6,6 +6,7 @@ mod builtin;
 mod changes;
 mod context;
 mod dispatch;
+mod failure;
 mod handler;
 mod input;
 mod offer;

@@ -1,26 +1,32 @@
 //! Runs a server on one connection.
 
-use std::{future::poll_fn, sync::Arc, task::Poll};
+use std::{future::poll_fn, sync::Arc, task::Poll, time::Duration};
 
 use futures_util::{StreamExt, stream::BoxStream};
 use mcp_strata_core::{
     BoxFuture, Error, ErrorKind, Outbox, Result,
     transport::{Connection, Incoming},
 };
-use mcp_strata_types::envelope::{self, code};
+use mcp_strata_types::envelope::{self, Frame, Message, code};
 use tokio::{
     runtime::{Handle, RuntimeFlavor},
     task::JoinSet,
 };
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     Server, random_bytes,
-    session::{Changes, Exchange, Reply, Session, Step},
+    session::{self, Changes, Exchange, Reply, Session, Step},
 };
+
+/// How long the reader waits for a request that later ones may depend on. Any longer, and that
+/// request may itself be waiting for something that only the reader can deliver.
+const ORDERED_FOR: Duration = Duration::from_millis(50);
 
 impl Server {
     /// Serves one client until it closes the connection. Running calls then get
-    /// [`drain_timeout`](mcp_strata_core::Limits::drain_timeout) to finish.
+    /// [`drain_timeout`](mcp_strata_core::Limits::drain_timeout) to finish. A connection that
+    /// breaks instead is an error.
     pub async fn serve(&self, connection: Connection) -> Result<()> {
         self.serve_with(connection, |_| {}).await
     }
@@ -43,48 +49,52 @@ impl Server {
             session: Session::on_stream(self),
             exchange: Arc::new(exchange),
             calls: JoinSet::new(),
+            opening: None,
             is_single_threaded: Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread,
         };
         // The reader goes first, so that the replies to all that it has read leave in one write.
-        let ((), written) = tokio::join!(biased; reader.run(incoming), writing);
+        let (read, written) = tokio::join!(biased; reader.run(incoming), writing);
+        read?;
         match written {
             Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::new(
                 ErrorKind::Closed,
                 format_args!("cannot write to the client: {error}"),
-            )),
+            )
+            .with_source(error)),
             _ => Ok(()),
         }
     }
 }
 
+type Work = BoxFuture<'static, Option<Reply>>;
+
 struct Reader {
     session: Session,
     exchange: Arc<Exchange>,
     calls: JoinSet<()>,
+    /// Fires when a slow handshake is over.
+    opening: Option<CancellationToken>,
     is_single_threaded: bool,
 }
 
 impl Reader {
-    async fn run(mut self, incoming: BoxStream<'static, Incoming>) {
+    async fn run(mut self, incoming: BoxStream<'static, Incoming>) -> Result<()> {
         let (session, exchange) = (self.session.clone(), self.exchange.clone());
+        let principal = exchange.principal.as_ref().map(|principal| principal.id.as_str());
+        let changes =
+            Changes::new(session.server(), exchange.connection.as_deref()).for_principal(principal);
         // A task of its own keeps it off the path of each request.
         let mut watcher = JoinSet::new();
-        watcher.spawn(watch(
-            Changes::new(session.server(), exchange.connection.as_deref()),
-            session.clone(),
-            exchange.clone(),
-        ));
-        tokio::select! {
+        watcher.spawn(watch(changes, session.clone(), exchange.clone()));
+        let outcome = tokio::select! {
             biased;
-            () = self.read(incoming) => {}
-            _ = watcher.join_next() => {}
+            outcome = self.read(incoming) => outcome,
+            _ = watcher.join_next() => Ok(()),
+        };
+        let mut grace = session.server().limits().drain_timeout;
+        if exchange.ending.is_cancelled() {
+            grace = grace.max(exchange.shutdown_timeout);
         }
-        let is_shutdown = exchange.ending.is_cancelled();
-        let grace = session
-            .server()
-            .limits()
-            .drain_timeout
-            .max(exchange.shutdown_timeout * u32::from(is_shutdown));
         exchange.ending.cancel();
         session.0.sent.end(Error::new(ErrorKind::Closed, "the client closed the connection"));
         if !exchange.outbox.is_closed() {
@@ -93,46 +103,105 @@ impl Reader {
         }
         self.calls.shutdown().await;
         exchange.outbox.close();
+        outcome
     }
 
-    async fn read(&mut self, mut incoming: BoxStream<'static, Incoming>) {
+    async fn read(&mut self, mut incoming: BoxStream<'static, Incoming>) -> Result<()> {
         let limits = *self.session.server().limits();
         while let Some(incoming) = incoming.next().await {
+            let mut is_handshake = false;
             let step = match incoming {
-                Incoming::Message(bytes) | Incoming::Related(_, bytes) => self
-                    .session
-                    .receive(envelope::parse(&bytes, limits.nesting_depth), &self.exchange),
+                Incoming::Message(bytes) | Incoming::Related(_, bytes) => {
+                    let frame = envelope::parse(&bytes, limits.nesting_depth);
+                    is_handshake = frame.messages().iter().any(session::is_handshake);
+                    self.receive(frame)
+                }
                 Incoming::TooLarge => {
                     let message =
                         format!("the message is over the limit of {} bytes", limits.message_bytes);
-                    Step::Done(Some(
-                        self.session.refuse(None, Error::protocol(code::INVALID_REQUEST, message)),
-                    ))
+                    let refusal = Error::protocol(code::INVALID_REQUEST, message);
+                    Step::Done(Some(self.session.refuse(None, refusal)))
                 }
-                _ => return,
+                Incoming::Ended(error) if error.kind() == ErrorKind::Interrupted => {
+                    return Err(error);
+                }
+                _ => break,
             };
             match step {
                 Step::Done(reply) => self.send(reply),
+                Step::Quick(work) => self.run_in_order(work, is_handshake).await,
                 // On one thread, starting a call here delays nothing that spawning it would not.
-                Step::Slow(work) if !self.is_single_threaded => self.spawn(work),
-                Step::Quick(work) => self.send(work.await),
-                Step::Slow(mut work) => {
-                    match poll_fn(|context| Poll::Ready(work.as_mut().poll(context))).await {
-                        Poll::Ready(reply) => self.send(reply),
-                        Poll::Pending => self.spawn(work),
+                Step::Slow(work) if self.is_single_threaded => {
+                    if let Some(unfinished) = self.start_here(work).await {
+                        self.spawn(unfinished);
                     }
                 }
+                Step::Slow(work) => self.spawn(work),
             }
             // A client that does not read its replies is not read either.
             self.exchange.outbox.room().await;
         }
+        Ok(())
+    }
+
+    /// A request that is sent behind a slow handshake waits for it, off the reader.
+    fn receive(&mut self, frame: Frame) -> Step {
+        self.opening.take_if(|opening| opening.is_cancelled());
+        let is_request = |message: &Message| matches!(message, Message::Request { .. });
+        if let Some(opening) = self.opening.clone()
+            && frame.messages().iter().any(is_request)
+            && self.calls.len() < self.session.server().limits().calls_in_flight
+        {
+            let (session, exchange) = (self.session.clone(), self.exchange.clone());
+            return Step::Slow(Box::pin(async move {
+                opening.cancelled().await;
+                session.receive(frame, &exchange).finish().await
+            }));
+        }
+        self.session.receive(frame, &self.exchange)
+    }
+
+    async fn run_in_order(&mut self, mut work: Work, is_handshake: bool) {
+        if self.is_single_threaded || !self.session.server().has_hooks() {
+            match self.start_here(work).await {
+                Some(unfinished) => work = unfinished,
+                None => return,
+            }
+        }
+        let finished = CancellationToken::new();
+        let guard = finished.clone().drop_guard();
+        let outbox = self.exchange.outbox.clone();
+        self.spawn(Box::pin(async move {
+            if let Some(reply) = work.await {
+                outbox.push(reply.bytes);
+            }
+            drop(guard);
+            None
+        }));
+        let is_late = tokio::time::timeout(ORDERED_FOR, finished.cancelled()).await.is_err();
+        if is_late && is_handshake {
+            self.opening = Some(finished);
+        }
+    }
+
+    /// Polls the work once, and gives it back if it has to wait.
+    async fn start_here(&mut self, mut work: Work) -> Option<Work> {
+        match poll_fn(|context| Poll::Ready(work.as_mut().poll(context))).await {
+            Poll::Ready(reply) => {
+                self.send(reply);
+                None
+            }
+            Poll::Pending => Some(work),
+        }
     }
 
     fn send(&self, reply: Option<Reply>) {
-        reply.into_iter().for_each(|reply| _ = self.exchange.outbox.push(reply.bytes));
+        if let Some(reply) = reply {
+            self.exchange.outbox.push(reply.bytes);
+        }
     }
 
-    fn spawn(&mut self, work: BoxFuture<'static, Option<Reply>>) {
+    fn spawn(&mut self, work: Work) {
         while self.calls.try_join_next().is_some() {}
         let outbox = self.exchange.outbox.clone();
         self.calls.spawn(async move {

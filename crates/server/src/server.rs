@@ -2,12 +2,12 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
+    sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
     time::Duration,
 };
 
 use mcp_strata_core::{
-    Change, Error, Limits, Result, Router, mirror::Mirrored, negotiate::Versions,
+    BoxFuture, Change, Error, Limits, Result, Router, mirror::Mirrored, negotiate::Versions,
 };
 use mcp_strata_types::{
     Json, Object, ProtocolVersion,
@@ -32,6 +32,8 @@ pub(crate) struct Inner {
     pub rate: RateLimiter,
     /// Each task that runs in this process holds a receiver.
     pub background: tokio::sync::watch::Sender<()>,
+    /// The lists whose change could not be announced yet.
+    pub unannounced: Mutex<Vec<Change>>,
     /// What each result carries in `_meta` where no handshake introduced the server.
     pub signature: Object,
     pub encoded_signature: Json,
@@ -50,8 +52,13 @@ pub(crate) struct Settings {
     pub router: Router<Context>,
     pub middleware: Vec<Middleware>,
     pub notifications: HashMap<&'static str, NotificationHandler>,
+    pub on_error: Option<ErrorHook>,
+    pub subscription_checks: Vec<SubscriptionCheck>,
 }
 
+type ErrorHook =
+    Box<dyn Fn(&(dyn std::error::Error + 'static), &Context) -> Option<Error> + Send + Sync>;
+type SubscriptionCheck = Box<dyn Fn(String, Context) -> BoxFuture<'static, bool> + Send + Sync>;
 type NotificationHandler = Box<dyn Fn(ProtocolVersion, Object) + Send + Sync>;
 
 impl Server {
@@ -60,7 +67,8 @@ impl Server {
         ServerBuilder::new(Implementation::new(name, version))
     }
 
-    /// Adds a tool, a prompt, a resource or a registry of them, and tells the clients.
+    /// Adds a tool, a prompt, a resource or a registry of them, and tells the clients. An error
+    /// means that nothing was added. If the store is down, they are told once it is back.
     pub async fn add(&self, offer: impl Into<Registry>) -> Result<()> {
         let registry = offer.into();
         let kinds = registry.kinds();
@@ -76,9 +84,7 @@ impl Server {
             ));
         }
         self.offers_mut().add(registry)?;
-        for kind in kinds {
-            self.announce(kind).await?;
-        }
+        self.announce_lists(kinds).await;
         Ok(())
     }
 
@@ -100,7 +106,7 @@ impl Server {
     async fn remove(&self, kind: Change, remove: impl FnOnce(&mut Offers) -> bool) -> Result<bool> {
         let removed = remove(&mut self.offers_mut());
         if removed {
-            self.announce(kind).await?;
+            self.announce_lists(vec![kind]).await;
         }
         Ok(removed)
     }
@@ -129,6 +135,15 @@ impl Server {
     #[doc(hidden)]
     pub fn mirrored_arguments(&self, tool: &str) -> Vec<Mirrored> {
         self.offers().tools.get(tool).map(|tool| tool.mirrored().to_vec()).unwrap_or_default()
+    }
+
+    /// Whether a lifecycle request, a list or a notification can run code of the application's.
+    pub(crate) fn has_hooks(&self) -> bool {
+        let settings = &self.0.settings;
+        !settings.middleware.is_empty()
+            || !settings.notifications.is_empty()
+            || !settings.subscription_checks.is_empty()
+            || self.offers().has_restrictions()
     }
 
     pub(crate) fn advertises(&self, change: &Change) -> bool {

@@ -126,7 +126,8 @@ impl Reply {
 pub enum Step {
     /// Nothing, but to send the reply if there is one.
     Done(Option<Reply>),
-    /// A request of the lifecycle, or a list. Later frames may depend on it, so finish it first.
+    /// A request of the lifecycle, a list or a notification. Later frames may depend on it, so
+    /// let it go first. It can run middleware that asks the client, so never stop reading for it.
     Quick(BoxFuture<'static, Option<Reply>>),
     /// Application code, to run beside other requests. Dropping it cancels it.
     Slow(BoxFuture<'static, Option<Reply>>),
@@ -259,7 +260,6 @@ impl Session {
     /// Fails, with the reason, for a batch that this session may not send.
     pub fn check_batch(&self, messages: &[Message]) -> Result<(), String> {
         let limit = self.server().limits().batch_length;
-        let is_handshake = |m: &Message| matches!(m, Message::Request { method, .. } if method == Initialize::NAME);
         if !self.peer().is_some_and(|peer| peer.version.behaviour().batches) {
             Err("batches are not part of the revision in use".into())
         } else if messages.len() > limit {
@@ -282,6 +282,15 @@ impl Session {
                 intent: Intent::Request | Intent::Unknown,
                 ..
             }) => Step::Done(Some(self.refuse(id.as_ref(), error))),
+            Message::Notification { ref method, .. }
+                if self.server().0.settings.notifications.contains_key(method.as_str()) =>
+            {
+                let session = self.clone();
+                Step::Quick(Box::pin(async move {
+                    session.deliver(message);
+                    None
+                }))
+            }
             other => {
                 self.deliver(other);
                 Step::Done(None)
@@ -325,4 +334,8 @@ impl Session {
             self.peer().map(|peer| peer.version).or(self.server().versions().newest(false));
         Reply::error(id, error, version)
     }
+}
+
+pub(crate) fn is_handshake(message: &Message) -> bool {
+    matches!(message, Message::Request { method, .. } if method == Initialize::NAME)
 }

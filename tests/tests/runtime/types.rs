@@ -178,6 +178,17 @@ fn elicitation_is_adapted_or_refused() {
 #[derive(Clone, Default)]
 pub struct Recorder(pub Arc<Mutex<String>>);
 
+impl Recorder {
+    /// Records on this thread, for as long as the guard lives.
+    pub fn install() -> (Self, impl Sized) {
+        // With a second subscriber alive, tracing asks each thread's own instead of caching one
+        // answer.
+        let second = tracing::Dispatch::new(Self::default());
+        let recorder = Self::default();
+        (recorder.clone(), (second, tracing::subscriber::set_default(recorder)))
+    }
+}
+
 impl tracing::field::Visit for Recorder {
     fn record_debug(&mut self, field: &tracing::field::Field, value: &dyn std::fmt::Debug) {
         *self.0.lock().unwrap() += &format!("{field}={value:?} ");
@@ -203,9 +214,7 @@ impl tracing::Subscriber for Recorder {
 
 #[tokio::test]
 async fn rules_are_events_and_spans_carry_the_trace_context() {
-    // With a second subscriber alive, tracing asks each thread's own instead of caching one answer.
-    let (recorder, _second) = (Recorder::default(), tracing::Dispatch::new(Recorder::default()));
-    let _default = tracing::subscriber::set_default(recorder.clone());
+    let (recorder, _guard) = Recorder::install();
     let content = json!([{"type": "audio", "data": "", "mimeType": ""}, {"type": "resource_link", "uri": "u", "name": "n", "_meta": {}}]);
     tool_result("2024-11-05", json!({"content": content, "structuredContent": 1}));
     let client = mcp_strata::testing::client(&mcp_strata_tests::basic().build().unwrap(), NEW)

@@ -18,6 +18,9 @@ use super::Body;
 /// At shutdown, how long a connection gets to send the request that it was opened for.
 const LINGER: Duration = Duration::from_millis(250);
 
+/// hyper panics on a timeout that is too long to add to the clock.
+const NEVER: Duration = Duration::from_secs(1 << 32);
+
 /// The client's address, in a request's extensions. Callers without a principal or a session are
 /// told apart by it. An app that mounts the endpoint inserts it in a layer of its own.
 #[derive(Clone, Copy, Debug)]
@@ -27,7 +30,7 @@ pub struct RemoteAddress(pub SocketAddr);
 pub async fn bind(address: impl ToSocketAddrs) -> Result<TcpListener> {
     TcpListener::bind(address)
         .await
-        .map_err(|error| Error::config(format_args!("cannot listen: {error}")))
+        .map_err(|error| Error::config(format_args!("cannot listen: {error}")).with_source(error))
 }
 
 /// Resolves on SIGINT, or on SIGTERM where there is one.
@@ -105,7 +108,7 @@ async fn connection<H, F>(
         handle(request).map(Ok::<_, Infallible>)
     });
     let mut settings = http1::Builder::new();
-    settings.timer(TokioTimer::new()).header_read_timeout(timeout);
+    settings.timer(TokioTimer::new()).header_read_timeout(timeout.min(NEVER));
     let mut served = pin!(settings.serve_connection(TokioIo::new(stream), service).with_upgrades());
     if stopping.run_until_cancelled(&mut served).await.is_none() {
         served.as_mut().graceful_shutdown();

@@ -290,6 +290,7 @@ async fn standing(
     let (store, key, this) =
         (endpoint.server.store(), Session::key(&session), store::encode(&random_id())?);
     let (changes, position) = Changes::after(&endpoint.server, &session, after).await?;
+    let changes = changes.for_principal(peer.owner.as_deref());
     // Each notice goes out on one stream only, so the newest stream ends the others.
     let mut signals = store.subscribe(&key);
     store.publish(&key, &this).await?;

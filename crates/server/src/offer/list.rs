@@ -78,6 +78,11 @@ impl<T: Listed> List<T> {
         self.by_key.get(key).map(|(_, entry)| entry.clone())
     }
 
+    /// Whether some entry is not for every caller.
+    pub fn is_restricted(&self) -> bool {
+        self.restricted > 0
+    }
+
     /// The cache of pages, where every caller sees the same list. A change starts a new cache.
     pub fn shared_pages(&self) -> Option<Pages> {
         (self.restricted == 0).then(|| self.pages.clone())

@@ -83,6 +83,13 @@ pub(crate) struct Offers {
 }
 
 impl Offers {
+    pub fn has_restrictions(&self) -> bool {
+        self.tools.is_restricted()
+            || self.prompts.is_restricted()
+            || self.resources.is_restricted()
+            || self.templates.is_restricted()
+    }
+
     /// Adds all of a registry, or nothing.
     pub fn add(&mut self, registry: Registry) -> Result<()> {
         let Registry { tools, prompts, resources } = registry;

@@ -94,10 +94,11 @@ impl Tool {
         handler: H,
     ) -> Self {
         let run: Run<_> = Box::new(move |arguments, context| {
-            let called = schema::read(arguments).map(|arguments| handler.call(arguments, context));
+            let called =
+                schema::read(arguments).map(|arguments| handler.call(arguments, context.clone()));
             Box::pin(async move {
                 match called {
-                    Ok(output) => output.await.into_tool_result(),
+                    Ok(output) => output.await.into_tool_result_for(&context),
                     Err(error) => Ok(wrong_arguments(&error)),
                 }
             })
