@@ -85,8 +85,7 @@ impl Subscription {
             }
             if let Some(reopened) = self.reopening.join_next().await {
                 let reopened = reopened.map_err(Error::internal)?;
-                self.closings.mark_unchanged();
-                self.open = reopened?;
+                self.open = reopened.inspect_err(|_| self.closings.mark_unchanged())?;
                 self.assume_all_changed();
                 continue;
             }

@@ -156,7 +156,9 @@ impl Error {
     #[doc(hidden)]
     pub fn outermost(error: &(dyn StdError + 'static)) -> Self {
         let message = error.to_string();
-        let mut chain = std::iter::successors(Some(error), |error| (*error).source());
+        // What an error of ours has as its cause is not meant for the wire, even if it has a code.
+        let mut chain = std::iter::successors(Some(error), |error| (*error).source())
+            .take_while(|link| link.downcast_ref::<Self>().is_none_or(Self::is_for_the_wire));
         let Some(inner) = chain.find_map(|link| link.downcast_ref::<Inner>()) else {
             return Self::new(ErrorKind::Tool, message);
         };
@@ -165,6 +167,10 @@ impl Error {
             ours.0.message = message;
         }
         ours
+    }
+
+    fn is_for_the_wire(&self) -> bool {
+        matches!(self.kind(), ErrorKind::Protocol | ErrorKind::MissingCapability)
     }
 
     /// The cause that [`with_source`](Self::with_source) set.
@@ -253,10 +259,7 @@ impl fmt::Debug for Error {
 /// A transparent wrapper hides the error itself but not its source, so that carries the code.
 impl StdError for Error {
     fn source(&self) -> Option<&(dyn StdError + 'static)> {
-        match self.kind() {
-            ErrorKind::Protocol | ErrorKind::MissingCapability => Some(&*self.0),
-            _ => self.direct_cause(),
-        }
+        if self.is_for_the_wire() { Some(&*self.0) } else { self.direct_cause() }
     }
 }
 

@@ -10,6 +10,7 @@ mod failure;
 mod handler;
 mod input;
 mod offer;
+mod order;
 mod principal;
 mod rate;
 mod schema;

@@ -7,16 +7,21 @@ use mcp_strata_core::{
     BoxFuture, Error, ErrorKind, Outbox, Result,
     transport::{Connection, Incoming},
 };
-use mcp_strata_types::envelope::{self, Frame, Message, code};
+use mcp_strata_types::{
+    Method,
+    envelope::{self, Frame, Message, code},
+    methods::{Initialize, SetLevel, Subscribe, Unsubscribe},
+};
 use tokio::{
     runtime::{Handle, RuntimeFlavor},
     task::JoinSet,
 };
-use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Server, random_bytes,
-    session::{self, Changes, Exchange, Reply, Session, Step},
+    Server,
+    order::{Line, Turn},
+    random_bytes,
+    session::{Changes, Exchange, Reply, Session, Step},
 };
 
 /// How long the reader waits for a request that later ones may depend on. Any longer, and that
@@ -49,7 +54,10 @@ impl Server {
             session: Session::on_stream(self),
             exchange: Arc::new(exchange),
             calls: JoinSet::new(),
-            opening: None,
+            opening: Line::default(),
+            edits: Line::default(),
+            notices: Line::default(),
+            unfinished: Line::default(),
             is_single_threaded: Handle::current().runtime_flavor() == RuntimeFlavor::CurrentThread,
         };
         // The reader goes first, so that the replies to all that it has read leave in one write.
@@ -68,12 +76,40 @@ impl Server {
 
 type Work = BoxFuture<'static, Option<Reply>>;
 
+/// What a frame must keep its order with.
+#[derive(Clone, Copy)]
+enum Order {
+    Handshake,
+    Edit,
+    Notice,
+    Free,
+}
+
+impl Order {
+    fn of(frame: &Frame) -> Self {
+        match frame {
+            Frame::Single(Message::Request { method, .. }) => match method.as_str() {
+                Initialize::NAME => Self::Handshake,
+                SetLevel::NAME | Subscribe::NAME | Unsubscribe::NAME => Self::Edit,
+                _ => Self::Free,
+            },
+            Frame::Single(Message::Notification { .. }) => Self::Notice,
+            _ => Self::Free,
+        }
+    }
+}
+
 struct Reader {
     session: Session,
     exchange: Arc<Exchange>,
     calls: JoinSet<()>,
-    /// Fires when a slow handshake is over.
-    opening: Option<CancellationToken>,
+    /// A handshake that is not over, and the frames that were sent behind it.
+    opening: Line,
+    /// The requests that change the session.
+    edits: Line,
+    notices: Line,
+    /// The latest work that the reader has waited for.
+    unfinished: Line,
     is_single_threaded: bool,
 }
 
@@ -109,11 +145,11 @@ impl Reader {
     async fn read(&mut self, mut incoming: BoxStream<'static, Incoming>) -> Result<()> {
         let limits = *self.session.server().limits();
         while let Some(incoming) = incoming.next().await {
-            let mut is_handshake = false;
+            let mut order = Order::Free;
             let step = match incoming {
                 Incoming::Message(bytes) | Incoming::Related(_, bytes) => {
                     let frame = envelope::parse(&bytes, limits.nesting_depth);
-                    is_handshake = frame.messages().iter().any(session::is_handshake);
+                    order = Order::of(&frame);
                     self.receive(frame)
                 }
                 Incoming::TooLarge => {
@@ -129,7 +165,7 @@ impl Reader {
             };
             match step {
                 Step::Done(reply) => self.send(reply),
-                Step::Quick(work) => self.run_in_order(work, is_handshake).await,
+                Step::Quick(work) => self.run_in_order(work, order).await,
                 // On one thread, starting a call here delays nothing that spawning it would not.
                 Step::Slow(work) if self.is_single_threaded => {
                     if let Some(unfinished) = self.start_here(work).await {
@@ -144,43 +180,63 @@ impl Reader {
         Ok(())
     }
 
-    /// A request that is sent behind a slow handshake waits for it, off the reader.
+    /// What is sent behind a slow handshake waits for it, off the reader. Answers go through.
     fn receive(&mut self, frame: Frame) -> Step {
-        self.opening.take_if(|opening| opening.is_cancelled());
-        let is_request = |message: &Message| matches!(message, Message::Request { .. });
-        if let Some(opening) = self.opening.clone()
-            && frame.messages().iter().any(is_request)
-            && self.calls.len() < self.session.server().limits().calls_in_flight
-        {
-            let (session, exchange) = (self.session.clone(), self.exchange.clone());
-            return Step::Slow(Box::pin(async move {
-                opening.cancelled().await;
-                session.receive(frame, &exchange).finish().await
-            }));
+        let is_answer = matches!(frame, Frame::Single(Message::Response { .. }));
+        let has_room = self.calls.len() < self.session.server().limits().calls_in_flight;
+        if self.opening.is_empty() || is_answer || !has_room {
+            return self.session.receive(frame, &self.exchange);
         }
-        self.session.receive(frame, &self.exchange)
+        let opening = self.opening.join();
+        let turn = match Order::of(&frame) {
+            Order::Handshake => None,
+            order => self.take_turn(order),
+        };
+        let (session, exchange) = (self.session.clone(), self.exchange.clone());
+        Step::Slow(Box::pin(async move {
+            opening.wait().await;
+            let step = session.receive(frame, &exchange);
+            drop(opening);
+            if let Some(turn) = &turn {
+                turn.wait().await;
+            }
+            step.finish().await
+        }))
     }
 
-    async fn run_in_order(&mut self, mut work: Work, is_handshake: bool) {
-        if self.is_single_threaded || !self.session.server().has_hooks() {
+    fn take_turn(&mut self, order: Order) -> Option<Turn> {
+        match order {
+            Order::Handshake => Some(self.opening.join()),
+            Order::Edit => Some(self.edits.join()),
+            Order::Notice => Some(self.notices.join()),
+            Order::Free => None,
+        }
+    }
+
+    async fn run_in_order(&mut self, mut work: Work, order: Order) {
+        if !self.session.server().has_hooks() && self.edits.is_empty() {
             match self.start_here(work).await {
                 Some(unfinished) => work = unfinished,
                 None => return,
             }
         }
-        let finished = CancellationToken::new();
-        let guard = finished.clone().drop_guard();
+        let turn = self.take_turn(order);
+        // While earlier work is late, waiting for each further one would add up.
+        let watched = self.unfinished.is_empty().then(|| self.unfinished.join());
+        let must_wait = watched.is_some();
         let outbox = self.exchange.outbox.clone();
         self.spawn(Box::pin(async move {
+            if let Some(turn) = &turn {
+                turn.wait().await;
+            }
             if let Some(reply) = work.await {
                 outbox.push(reply.bytes);
             }
-            drop(guard);
+            drop((turn, watched));
             None
         }));
-        let is_late = tokio::time::timeout(ORDERED_FOR, finished.cancelled()).await.is_err();
-        if is_late && is_handshake {
-            self.opening = Some(finished);
+        if must_wait {
+            let _ = tokio::time::timeout(ORDERED_FOR, self.unfinished.emptied()).await;
         }
     }
 

@@ -336,6 +336,6 @@ impl Session {
     }
 }
 
-pub(crate) fn is_handshake(message: &Message) -> bool {
+fn is_handshake(message: &Message) -> bool {
     matches!(message, Message::Request { method, .. } if method == Initialize::NAME)
 }

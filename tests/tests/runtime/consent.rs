@@ -169,3 +169,42 @@ async fn an_invalid_answer_never_becomes_the_default() {
         }
     }
 }
+
+#[tokio::test]
+async fn work_done_on_an_answer_is_never_used_with_another() {
+    let order = async |cx: Context| {
+        let count = cx.state::<Arc<AtomicUsize>>()?.load(SeqCst);
+        let express = agrees(&cx, "ship", format!("Ship {count} by air?")).await?;
+        let price = cx.once("quote", async { if express { 90 } else { 10 } }).await?;
+        Ok(agrees(&cx, "pay", format!("Pay {price}?")).await?.to_string())
+    };
+    let count = Arc::new(AtomicUsize::new(3));
+    let (client, _) = user(with_tool(order).state(count.clone()), NEW, move |text| {
+        if text.starts_with("Pay") {
+            count.store(300, SeqCst);
+        }
+        true
+    });
+    fails(client.call_tool("run", ()).await, "`quote` was already done");
+}
+
+#[tokio::test]
+async fn an_answer_does_not_count_for_another_request() {
+    let mut raw = Raw::connect(&asking(), NEW);
+    let first = raw.ask(call(1, "run", json!({"record": "a"}))).await;
+    let mut other = call(2, "run", json!({"record": "b"}));
+    other["params"]["requestState"] = first["result"]["requestState"].clone();
+    other["params"]["inputResponses"] = json!({"go": {"action": "accept"}});
+    assert_eq!(raw.ask(other).await["result"]["resultType"], "input_required");
+}
+
+#[tokio::test]
+async fn a_form_made_at_run_time_is_checked_too() {
+    let ask = async |cx: Context| {
+        let schema = ElicitSchema::new([("ok".into(), BooleanSchema::new().into())].into());
+        let form = ElicitRequestFormParams::new("Go?", schema.with_required(vec!["ok".into()]));
+        Ok(format!("{:?}", cx.ask("go", ElicitRequestParams::from(form)).await?.action))
+    };
+    let (client, _) = user(with_tool(ask), NEW, |_| true);
+    fails(client.call_tool("run", ()).await, "ok: missing");
+}

@@ -139,3 +139,14 @@ async fn a_hook_chooses_what_the_client_sees() {
         assert_eq!(client.call_tool("plain", ()).await.unwrap().text(), "as it is");
     }
 }
+
+#[tokio::test]
+async fn a_cause_keeps_its_code_and_data_to_itself() {
+    let cause = || Error::internal("inner").with_data(json!("secret"));
+    let fail = move || async move {
+        Err::<(), _>(Error::new(ErrorKind::Tool, "outer").with_source(cause()))
+    };
+    let server = Server::builder("db", "1").tool("fail", "", fail).build().unwrap();
+    let client = testing::client(&server, NEW).build().unwrap();
+    assert_eq!(client.call_tool("fail", ()).await.unwrap().text(), "outer");
+}

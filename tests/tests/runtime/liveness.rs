@@ -319,3 +319,51 @@ async fn a_read_error_is_not_a_clean_end() {
     fails(server.serve(connection).await, "the disk is on fire");
     eventually("the call before the error has run", || has_run.load(SeqCst)).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_cancellation_behind_a_slow_initialize_counts() {
+    let slow = async |call: Call, next: Next| {
+        sleep(ms(200)).await;
+        next.run(call).await
+    };
+    let mut raw = Raw::connect(&basic().middleware(slow).build().unwrap(), OLD);
+    raw.send(initialize(OLD.as_str())).await;
+    raw.send(call(1, "echo", json!({"text": "unwanted"}))).await;
+    let cancel = json!({"requestId": 1});
+    raw.send(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": cancel}))
+        .await;
+    raw.send(call(2, "sleep", json!({"ms": 1000}))).await;
+    assert_eq!([&raw.next().await["id"], &raw.next().await["id"]], [&json!("init"), &json!(2)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn slow_subscriptions_keep_their_order_and_hold_up_nothing_else() {
+    let slow = async |_, _| {
+        sleep(ms(1000)).await;
+        true
+    };
+    let server = basic().resource("a://x", "x", async || "x").subscribe_if(slow).build().unwrap();
+    let mut raw = Raw::open(&server, OLD).await;
+    for id in 1..=40 {
+        let method = if id % 2 == 1 { "resources/subscribe" } else { "resources/unsubscribe" };
+        raw.send(request(id, method, json!({"uri": "a://x"}))).await;
+    }
+    assert_eq!(raw.ask(request(0, "ping", json!({}))).await["id"], 0);
+    for id in 1..=40 {
+        assert_eq!(raw.next().await["id"], id);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_close_after_a_reconnect_is_not_missed() {
+    let distant = Distant { server: basic().build().unwrap(), connections: Arc::default() };
+    let client = Client::new(distant.clone());
+    let mut changes = client.subscribe(SubscriptionFilter::lists()).await.unwrap();
+    distant.connections.lock().unwrap()[0].abort();
+    assert!(timeout(ms(10), changes.next()).await.is_err());
+    sleep(ms(5000)).await;
+    client.close().await;
+    let outcomes = [changes.next().await, changes.next().await];
+    assert!(outcomes.iter().any(Result::is_err), "{outcomes:?}");
+    assert!(distant.connections.lock().unwrap().len() <= 2);
+}

@@ -78,12 +78,12 @@ impl Memory {
     }
 
     /// The answer to this very question. Without one, the question is noted as open.
-    pub fn answer(&mut self, key: &str, question: Value) -> Option<Value> {
+    pub fn answer(&mut self, key: &str, question: Value, request: &[u8]) -> Result<Option<Value>> {
         let name = self.claim(key, Name::Question);
-        let digest = digest(&question);
+        let digest = digest(&question, request);
         let shown = self.carried.shown.get_or_insert_default();
         if shown.insert(name.clone(), digest.clone()).is_some_and(|before| before != digest) {
-            self.forget_from(&name);
+            self.forget_from(&name)?;
         }
         if let Some(fresh) = self.fresh.remove(&name) {
             self.carried.answers.entry(&name).or_insert(fresh);
@@ -92,17 +92,28 @@ impl Memory {
         if answer.is_none() {
             self.open.insert(name, question);
         }
-        answer
+        Ok(answer)
     }
 
     /// The answers to later questions go too, since they were given in the light of this one.
-    fn forget_from(&mut self, changed: &str) {
+    fn forget_from(&mut self, changed: &str) -> Result<()> {
+        let follows = |name: &&String| {
+            let name = Name::Once(name.to_string());
+            !self.claimed.contains(&name) && !self.carried.spent.contains(&name)
+        };
+        if let Some(done) = self.carried.results.keys().find(follows) {
+            return Err(Error::internal(format_args!(
+                "the question `{changed}` has changed, but `{done}` was already done on its answer; \
+                 compute what varies in the question inside `Context::once`"
+            )));
+        }
         self.changed.get_or_insert_with(|| changed.into());
         self.fresh.clear();
         let earlier = &self.claimed;
         self.carried
             .answers
             .retain(|name, _| name != changed && earlier.contains(&Name::Question(name.clone())));
+        Ok(())
     }
 
     pub fn open_questions(&self) -> usize {
@@ -144,8 +155,10 @@ impl Memory {
     }
 }
 
-fn digest(question: &Value) -> String {
+/// The same words mean something else in another request, so that is part of the digest.
+fn digest(question: &Value, request: &[u8]) -> String {
     let mut question = question.clone();
     question.sort_all_objects();
-    URL_SAFE_NO_PAD.encode(&Sha256::digest(question.to_string())[..16])
+    let digest = Sha256::new().chain_update(request).chain_update(question.to_string()).finalize();
+    URL_SAFE_NO_PAD.encode(&digest[..16])
 }

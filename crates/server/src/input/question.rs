@@ -156,6 +156,14 @@ impl Question for ElicitRequestParams {
     }
 
     fn read(&self, result: ElicitResult) -> Result<ElicitResult, DecodeError> {
+        if let (Self::Form(form), ElicitAction::Accept) = (self, result.action) {
+            let schema = serde_json::to_value(&form.requested_schema).map_err(DecodeError::new)?;
+            let content = serde_json::to_value(result.content.clone().unwrap_or_default());
+            // A relayed form can use what the validator lacks, and is then for its sender to check.
+            if let Ok(validator) = Validator::new(Object::from_json(schema)?) {
+                validator.validate(&content.map_err(DecodeError::new)?)?;
+            }
+        }
         Ok(result)
     }
 }

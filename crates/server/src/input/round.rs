@@ -21,6 +21,7 @@ use crate::{Call, Context};
 pub struct Round {
     pub is_retry: bool,
     memory: Memory,
+    binding: Vec<u8>,
     /// How many [`once`] blocks are running. The round does not end in the middle of one.
     unfinished: usize,
     waker: Option<Waker>,
@@ -92,6 +93,7 @@ fn begin(call: &mut Call) -> Result<Option<Vec<u8>>> {
     lock(&context.0.changing).round = Some(Box::new(Round {
         is_retry: fresh.is_some() || state.is_some(),
         memory: Memory::new(carried, fresh.unwrap_or_default()),
+        binding: binding.clone(),
         unfinished: 0,
         waker: None,
     }));
@@ -134,13 +136,13 @@ fn with_round<T>(context: &Context, visit: impl FnOnce(&mut Round) -> T) -> Opti
 /// The answer if it has come. Otherwise this never returns, and the round ends.
 pub async fn ask(context: &Context, key: &str, question: Value) -> Result<Value> {
     let answer = with_round(context, |round| {
-        let answer = round.memory.answer(key, question);
-        if answer.is_none() {
+        let answer = round.memory.answer(key, question, &round.binding);
+        if let Ok(None) = answer {
             round.wake();
         }
         answer
     });
-    match answer {
+    match answer.transpose()? {
         Some(Some(answer)) => Ok(answer),
         Some(None) => pending().await,
         None => Err(Error::new(
