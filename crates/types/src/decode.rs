@@ -1,113 +1,271 @@
-//! Decoding: parsed JSON is taken apart and moved into typed values, never copied.
+//! Decoding. Each type has one decoder, which reads text in place or takes a tree apart.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{DecodeError, Id, Number, Object, scalars::whole, shape::Shape};
+use crate::{
+    DecodeError, Id, Number, Object,
+    json::{Held, Kind, Node, RawJson, Source},
+    order::Order,
+    shape::{Member, Shape},
+};
+
+type Result<T> = std::result::Result<T, DecodeError>;
 
 /// A type that a schema defines.
+///
+/// ```
+/// use mcp_strata_types::{Wire, v2025_06_18::Root};
+///
+/// assert_eq!(Root::from_text(r#"{"uri": "file:///notes"}"#)?.uri, "file:///notes");
+/// # Ok::<(), mcp_strata_types::DecodeError>(())
+/// ```
 pub trait Wire: Serialize + Sized {
     /// What the schema demands of it, as data.
     fn shape() -> &'static Shape;
 
     /// Decodes it. Unknown members are kept, and `null` for an optional member means absent.
-    fn from_json(json: Value) -> Result<Self, DecodeError>;
+    fn from_json(json: Value) -> Result<Self>;
+
+    /// Decodes it straight from JSON text, as [`from_json`](Self::from_json) would from its tree.
+    fn from_text(text: &str) -> Result<Self> {
+        Self::from_source(RawJson::parse(text)?.node().source()?)
+    }
+
+    #[doc(hidden)]
+    fn from_source(source: Source<'_>) -> Result<Self> {
+        Self::from_json(source.into_value()?)
+    }
 }
 
+/// Inside `impl Wire`: `from_json` by way of `from_source`.
+macro_rules! from_json {
+    () => {
+        fn from_json(json: Value) -> std::result::Result<Self, DecodeError> {
+            Self::from_source(Source::Tree(json))
+        }
+    };
+}
+pub(crate) use from_json;
+
 macro_rules! leaf {
-    ($name:ty, $shape:expr, $($pattern:pat => $value:expr),*) => {
+    ($name:ty, $shape:expr, |$source:ident| $value:expr) => {
         impl Wire for $name {
+            from_json!();
+
             fn shape() -> &'static Shape {
                 &$shape
             }
 
-            fn from_json(json: Value) -> Result<Self, DecodeError> {
-                let value = match json {
-                    $($pattern => $value,)*
-                    _ => None,
-                };
+            fn from_source($source: Source<'_>) -> Result<Self> {
+                let value: Option<Self> = $value;
                 value.ok_or_else(|| Self::shape().expected())
             }
         }
     };
 }
 
-leaf!(String, Shape::String, Value::String(text) => Some(text));
-leaf!(bool, Shape::Boolean, Value::Bool(flag) => Some(flag));
-leaf!(i64, Shape::Integer, Value::Number(number) => integer(&number));
-leaf!(Number, Shape::Number, Value::Number(number) => Some(Number(number)));
-leaf!(Object, Shape::OBJECT, Value::Object(members) => Some(members));
-leaf!(Id, Shape::Id,
-    Value::String(id) => Some(Id::String(id)),
-    Value::Number(id) => id.as_i64().map(Id::Integer));
+leaf!(String, Shape::String, |source| match source {
+    Source::Tree(Value::String(text)) => Some(text),
+    other => other.view().as_str().map(Into::into),
+});
+leaf!(bool, Shape::Boolean, |source| match source.view().kind() {
+    Kind::Boolean(flag) => Some(flag),
+    _ => None,
+});
+leaf!(i64, Shape::Integer, |source| source.view().as_i64());
+leaf!(Id, Shape::Id, |source| match source.view().kind() {
+    Kind::String => Some(Id::String(String::from_source(source)?)),
+    _ => source.view().as_i64().map(Id::Integer),
+});
+leaf!(Number, Shape::Number, |source| match tree_of_kind(source, Kind::Number)? {
+    Value::Number(number) => Some(Number(number)),
+    _ => None,
+});
+leaf!(Object, Shape::OBJECT, |source| match tree_of_kind(source, Kind::Object)? {
+    Value::Object(members) => Some(members),
+    _ => None,
+});
+leaf!(Value, Shape::Any, |source| Some(source.into_value()?));
 
-pub(crate) fn integer(number: &serde_json::Number) -> Option<i64> {
-    number.as_i64().or_else(|| whole(number.as_f64()?))
-}
-
-impl Wire for Value {
-    fn shape() -> &'static Shape {
-        &Shape::Any
-    }
-
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        Ok(json)
-    }
+/// `null` stands for any other kind, of which no tree is built.
+fn tree_of_kind(source: Source<'_>, kind: Kind) -> Result<Value> {
+    if source.view().kind() == kind { source.into_value() } else { Ok(Value::Null) }
 }
 
 impl<T: Wire> Wire for Vec<T> {
+    from_json!();
+
     fn shape() -> &'static Shape {
         const { &Shape::List(&Shape::Named(T::shape)) }
     }
 
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let Value::Array(items) = json else { return Err(Self::shape().expected()) };
-        let item = |(index, json)| T::from_json(json).map_err(|error| error.at_index(index));
-        items.into_iter().enumerate().map(item).collect()
+    fn from_source(source: Source<'_>) -> Result<Self> {
+        let mut list = Self::with_capacity(source.view().items().count().min(1024));
+        each_item(source, &mut |item| T::from_source(item).map(|item| list.push(item)))?;
+        Ok(list)
+    }
+}
+
+fn each_item(source: Source<'_>, take: &mut dyn FnMut(Source<'_>) -> Result<()>) -> Result<()> {
+    let mut take = |(index, item)| take(item).map_err(|error| error.at_index(index));
+    match source {
+        Source::Tree(Value::Array(items)) => {
+            items.into_iter().map(Source::Tree).enumerate().try_for_each(&mut take)
+        }
+        Source::Text(node, _) if node.kind() == Kind::List => {
+            node.items().map(Source::part).enumerate().try_for_each(&mut take)
+        }
+        _ => Err(Shape::List(&Shape::Any).expected()),
     }
 }
 
 impl<T: Wire> Wire for BTreeMap<String, T> {
+    from_json!();
+
     fn shape() -> &'static Shape {
         const { &Shape::Map(&Shape::Named(T::shape)) }
     }
 
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self> {
         let mut map = Self::new();
-        for (key, json) in Object::from_json(json)? {
-            let value = T::from_json(json).map_err(|error| error.at(&key))?;
+        each_member(source, &mut |key, value| {
+            let value = T::from_source(value).map_err(|error| error.at(&key))?;
             map.insert(key, value);
-        }
+            Ok(())
+        })?;
         Ok(map)
     }
 }
 
-pub fn required<T: Wire>(members: &mut Object, name: &str) -> Result<T, DecodeError> {
-    let value = members.remove(name).map_or_else(|| Err(T::shape().missing()), T::from_json);
-    value.map_err(|error| error.at(name))
+fn each_member(
+    source: Source<'_>,
+    take: &mut dyn FnMut(String, Source<'_>) -> Result<()>,
+) -> Result<()> {
+    match source {
+        Source::Tree(Value::Object(members)) => {
+            members.into_iter().try_for_each(|(key, value)| take(key, Source::Tree(value)))
+        }
+        Source::Text(node, _) if node.kind() == Kind::Object => node
+            .members()
+            .try_for_each(|(key, value)| take(key.contents().into(), Source::part(value))),
+        _ => Err(Shape::OBJECT.expected()),
+    }
 }
 
-pub fn optional<T: Wire>(members: &mut Object, name: &str) -> Result<Option<T>, DecodeError> {
-    match members.remove(name) {
-        None => Ok(None),
-        Some(Value::Null) if !matches!(T::shape(), Shape::Any) => Ok(None),
-        Some(json) => T::from_json(json).map(Some).map_err(|error| error.at(name)),
+/// How many members of a struct are found in one pass. Any further one is looked up by its key.
+const SLOTS: usize = 12;
+
+/// The members of a struct, sorted into the slots of its shape by the one key loop.
+pub struct Fields<'a> {
+    members: &'static [Member],
+    slots: Slots<'a>,
+    extra: Object,
+}
+
+#[allow(clippy::large_enum_variant, reason = "a box would cost each struct an allocation")]
+enum Slots<'a> {
+    Tree(Vec<Option<Value>>),
+    Text { object: Node<'a>, held: &'a Held, found: [Option<Node<'a>>; SLOTS] },
+}
+
+impl<'a> Fields<'a> {
+    pub fn open(source: Source<'a>, shape: &'static Shape) -> Result<Self> {
+        let members = shape.members();
+        let slot_of = |key: &str| members.iter().position(|member| member.name == key);
+        let mut extra = Object::new();
+        let slots = match source {
+            Source::Tree(Value::Object(object)) => {
+                let mut found = vec![None; members.len()];
+                for (key, value) in object {
+                    match slot_of(&key) {
+                        Some(slot) => found[slot] = Some(value),
+                        None => drop(extra.insert(key, value)),
+                    }
+                }
+                Slots::Tree(found)
+            }
+            Source::Text(object, held) if object.kind() == Kind::Object => {
+                let mut found = [None; SLOTS];
+                for (key, value) in object.members() {
+                    let key = key.contents();
+                    match slot_of(&key) {
+                        Some(slot @ ..SLOTS) => found[slot] = Some(value),
+                        None if !(held.unknown || held.hides(&key) || held.empties(&key)) => {
+                            let value = Source::part(value).into_value();
+                            extra.insert(key.to_string(), value.map_err(|error| error.at(&key))?);
+                        }
+                        _ => {}
+                    }
+                }
+                Slots::Text { object, held, found }
+            }
+            _ => return Err(shape.expected()),
+        };
+        Ok(Self { members, slots, extra })
+    }
+
+    fn take(&mut self, slot: usize) -> Option<Source<'a>> {
+        let name = self.members[slot].name;
+        match &mut self.slots {
+            Slots::Tree(found) => found[slot].take().map(Source::Tree),
+            Slots::Text { object, held, found } => {
+                let node = found.get(slot).copied().unwrap_or_else(|| object.get(name))?;
+                if held.empties(name) {
+                    return Some(Source::Tree(Object::new().into()));
+                }
+                (!held.hides(name)).then(|| Source::part(node))
+            }
+        }
+    }
+
+    pub fn required<T: Wire>(&mut self, slot: usize) -> Result<T> {
+        let value = match self.take(slot) {
+            Some(source) => T::from_source(source),
+            None => Err(T::shape().missing()),
+        };
+        value.map_err(|error| error.at(self.members[slot].name))
+    }
+
+    pub fn optional<T: Wire>(&mut self, slot: usize) -> Result<Option<T>> {
+        let Member { name, shape, .. } = &self.members[slot];
+        match self.take(slot) {
+            None => Ok(None),
+            Some(null) if null.view().kind() == Kind::Null && !matches!(shape, Shape::Any) => {
+                Ok(None)
+            }
+            Some(source) => T::from_source(source).map(Some).map_err(|error| error.at(name)),
+        }
+    }
+
+    /// The order of the keys of a map that has not been taken yet.
+    pub fn order(&self, slot: usize) -> Order {
+        let map = match &self.slots {
+            Slots::Tree(found) => found[slot].as_ref().map(Into::into),
+            Slots::Text { object, .. } => object.get(self.members[slot].name).map(Into::into),
+        };
+        map.map(Order::of_keys).unwrap_or_default()
+    }
+
+    /// The members that the shape does not name.
+    pub fn extra(self) -> Object {
+        self.extra
     }
 }
 
 /// Picks the variant that stands where the string does in the enum's shape.
-pub fn choice<T: Wire + Copy>(json: Value, variants: &[T]) -> Result<T, DecodeError> {
+pub fn choice<T: Wire + Copy>(source: Source<'_>, variants: &[T]) -> Result<T> {
     let Shape::Enum(values) = T::shape() else { unreachable!("generated for enums only") };
-    let index = values.iter().position(|value| json == *value);
+    let index = values.iter().position(|value| source.view().is_str(value));
     index.map(|index| variants[index]).ok_or_else(|| T::shape().expected())
 }
 
-type Decoder<T> = fn(Value) -> Result<T, DecodeError>;
+type Decoder<T> = fn(Source<'_>) -> Result<T>;
 
 /// Picks one arm by its tag and telling keys, and decodes only that one.
-pub fn arm<T: Wire>(json: Value, decoders: &[Decoder<T>]) -> Result<T, DecodeError> {
+pub fn arm<T: Wire>(source: Source<'_>, decoders: &[Decoder<T>]) -> Result<T> {
     let Shape::Union(arms) = T::shape() else { unreachable!("generated for unions only") };
-    decoders[crate::shape::pick(arms, &json)?](json)
+    decoders[crate::shape::pick(arms, source.view())?](source)
 }

@@ -6,7 +6,10 @@ mod repair;
 pub(crate) use pick::pick;
 use serde_json::Value;
 
-use crate::{DecodeError, decode::integer};
+use crate::{
+    DecodeError,
+    json::{Kind, View},
+};
 
 /// The shape of a JSON value.
 #[derive(Clone, Copy, Debug)]
@@ -137,20 +140,26 @@ impl Member {
         }
     }
 
-    fn check_bounds(&self, json: &Value) -> Result<(), DecodeError> {
-        let size = json.as_f64().or(json.as_array().map(|items| items.len() as f64));
-        size.map_or(Ok(()), |size| self.check_size(size))
+    fn check_bounds(&self, json: View<'_>) -> Result<(), DecodeError> {
+        if self.min.is_none() && self.max.is_none() {
+            return Ok(());
+        }
+        match json.kind() {
+            Kind::List => self.check_size(json.items().count() as f64),
+            _ => json.as_f64().map_or(Ok(()), |number| self.check_size(number)),
+        }
     }
 
     /// Reports the departures of this member's value, or of its absence.
-    pub(crate) fn inspect(&self, json: Option<&Value>, report: Report) {
+    pub(crate) fn inspect(&self, json: Option<View<'_>>, report: Report) {
         let report = &mut |departure, error: DecodeError| report(departure, error.at(self.name));
         match (json, self.presence) {
-            (None, Presence::Optional) | (Some(Value::Null), Presence::Nullable) => {}
+            (None, Presence::Optional) => {}
             (None, Presence::Supplied) => report(Departure::Unsupplied, self.shape.missing()),
             (None, _) => report(Departure::Invalid, self.shape.missing()),
+            (Some(json), Presence::Nullable) if json.kind() == Kind::Null => {}
             (Some(json), _) => {
-                self.shape.inspect(json, report);
+                self.shape.inspect_view(json, report);
                 if let Err(error) = self.check_bounds(json) {
                     report(Departure::Invalid, error);
                 }
@@ -191,33 +200,42 @@ impl Shape {
 
     /// Fails with the first place where `json` breaks the schema.
     pub fn check(&self, json: &Value) -> Result<(), DecodeError> {
-        first_invalid(|report| self.inspect(json, report))
+        self.check_view(json.into())
+    }
+
+    pub(crate) fn check_view(&self, json: View<'_>) -> Result<(), DecodeError> {
+        first_invalid(|report| self.inspect_view(json, report))
     }
 
     /// Reports every place where `json` departs from this shape.
     pub fn inspect(&self, json: &Value, report: &mut dyn FnMut(Departure, DecodeError)) {
-        match (self.resolve(), json) {
-            (Self::List(shape), Value::Array(items)) => {
-                for (index, item) in items.iter().enumerate() {
-                    shape.inspect(item, &mut |kind, error| report(kind, error.at_index(index)));
+        self.inspect_view(json.into(), report);
+    }
+
+    fn inspect_view(&self, json: View<'_>, report: Report) {
+        match (self.resolve(), json.kind()) {
+            (Self::List(shape), Kind::List) => {
+                for (index, item) in json.items().enumerate() {
+                    shape
+                        .inspect_view(item, &mut |kind, error| report(kind, error.at_index(index)));
                 }
             }
-            (Self::Map(shape), Value::Object(members)) => {
-                for (key, item) in members {
-                    shape.inspect(item, &mut |kind, error| report(kind, error.at(key)));
+            (Self::Map(shape), Kind::Object) => {
+                for (key, item) in json.members() {
+                    shape.inspect_view(item, &mut |kind, error| report(kind, error.at(&key)));
                 }
             }
-            (Self::Object { members, later }, Value::Object(json)) => {
-                members.iter().for_each(|member| member.inspect(json.get(member.name), report));
-                for name in later.iter().filter(|name| json.contains_key(**name)) {
-                    report(
-                        Departure::Later,
-                        DecodeError::new("belongs to a later revision").at(name),
-                    );
+            (Self::Object { members, later }, Kind::Object) => {
+                for member in *members {
+                    member.inspect(json.get(member.name), report);
+                }
+                for name in later.iter().filter(|name| json.get(name).is_some()) {
+                    let error = DecodeError::new("belongs to a later revision");
+                    report(Departure::Later, error.at(name));
                 }
             }
             (Self::Union(arms), _) => match pick(arms, json) {
-                Ok(index) => arms[index].inspect(json, report),
+                Ok(index) => arms[index].inspect_view(json, report),
                 Err(error) => report(Departure::Invalid, error),
             },
             (shape, _) if shape.fits_outside(json) => {}
@@ -226,19 +244,19 @@ impl Shape {
     }
 
     /// Whether `json` fits, without looking inside lists and objects.
-    fn fits_outside(&self, json: &Value) -> bool {
+    fn fits_outside(&self, json: View<'_>) -> bool {
         match self {
             Self::Any => true,
-            Self::String => json.is_string(),
-            Self::Boolean => json.is_boolean(),
-            Self::Integer => json.as_number().and_then(integer).is_some(),
-            Self::Number => json.is_number(),
-            Self::Id => json.is_string() || json.is_i64(),
-            Self::Tag(tag) => json == tag,
-            Self::Code(code) => json == code,
-            Self::Enum(values) => values.iter().any(|value| json == value),
-            Self::List(_) => json.is_array(),
-            Self::Map(_) | Self::Object { .. } => json.is_object(),
+            Self::String => json.kind() == Kind::String,
+            Self::Boolean => matches!(json.kind(), Kind::Boolean(_)),
+            Self::Integer => json.as_i64().is_some(),
+            Self::Number => json.kind() == Kind::Number,
+            Self::Id => json.kind() == Kind::String || json.as_i64().is_some(),
+            Self::Tag(tag) => json.is_str(tag),
+            Self::Code(code) => json.as_i64() == Some(*code),
+            Self::Enum(values) => values.iter().any(|value| json.is_str(value)),
+            Self::List(_) => json.kind() == Kind::List,
+            Self::Map(_) | Self::Object { .. } => json.kind() == Kind::Object,
             Self::Union(arms) => arms.iter().any(|arm| arm.fits_outside(json)),
             Self::Named(shape) => shape().fits_outside(json),
         }

@@ -2,14 +2,15 @@
 
 use std::cmp::Reverse;
 
-use serde_json::Value;
-
 use super::{Member, Shape, either};
-use crate::DecodeError;
+use crate::{
+    DecodeError,
+    json::{Kind, View},
+};
 
 /// Picks by JSON kind and tags. Among the arms still left, a valid one wins, then the one with
 /// the most tags, then the one that knows the most members, then the first.
-pub fn pick(arms: &[Shape], json: &Value) -> Result<usize, DecodeError> {
+pub fn pick(arms: &[Shape], json: View<'_>) -> Result<usize, DecodeError> {
     let is_candidate = |arm: &Shape| arm.fits_outside(json) && wrong_tag(arm, json).is_none();
     let mut candidates = (0..arms.len()).filter(|index| is_candidate(&arms[*index])).peekable();
     let Some(first) = candidates.next() else { return Err(no_arm(arms, json)) };
@@ -20,7 +21,7 @@ pub fn pick(arms: &[Shape], json: &Value) -> Result<usize, DecodeError> {
         let arm = &arms[*index];
         let present = || arm.members().iter().filter(|member| json.get(member.name).is_some());
         let tags = present().filter(|member| is_tag(member)).count();
-        (arm.check(json).is_ok(), tags, present().count(), Reverse(*index))
+        (arm.check_view(json).is_ok(), tags, present().count(), Reverse(*index))
     };
     Ok(std::iter::once(first).chain(candidates).max_by_key(rank).unwrap_or(first))
 }
@@ -29,14 +30,14 @@ fn is_tag(member: &Member) -> bool {
     matches!(member.shape, Shape::Tag(_) | Shape::Code(_))
 }
 
-fn wrong_tag(arm: &Shape, json: &Value) -> Option<&'static Member> {
+fn wrong_tag(arm: &Shape, json: View<'_>) -> Option<&'static Member> {
     arm.members().iter().filter(|member| is_tag(member)).find(|tag| match json.get(tag.name) {
-        None | Some(Value::Null) => tag.is_required(),
-        Some(value) => !tag.shape.fits_outside(value),
+        Some(value) if value.kind() != Kind::Null => !tag.shape.fits_outside(value),
+        _ => tag.is_required(),
     })
 }
 
-fn no_arm(arms: &[Shape], json: &Value) -> DecodeError {
+fn no_arm(arms: &[Shape], json: View<'_>) -> DecodeError {
     let of_its_kind = arms.iter().filter(|arm| arm.fits_outside(json));
     let tags: Vec<_> = of_its_kind.filter_map(|arm| wrong_tag(arm, json)).collect();
     let Some(name) = tags.first().map(|tag| tag.name) else {

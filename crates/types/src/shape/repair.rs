@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Shape, pick};
-use crate::DecodeError;
+use crate::{DecodeError, json::remove_in_order};
 
 impl Shape {
     /// Removes the smallest optional members and list items that break the schema, and reports
@@ -40,13 +40,15 @@ impl Shape {
                         Some(value) => {
                             let stays = shape.repair_or_skip(value, skipped);
                             if !stays {
-                                json.remove(name);
+                                remove_in_order(json, name);
                             }
                         }
                     }
                 }
             }
-            (Self::Union(arms), json) => arms[pick(arms, json)?].repair(json, skipped)?,
+            (Self::Union(arms), json) => {
+                arms[pick(arms, (&*json).into())?].repair(json, skipped)?
+            }
             (shape, json) => shape.check(json)?,
         }
         Ok(())

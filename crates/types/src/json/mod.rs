@@ -1,0 +1,20 @@
+//! JSON as text: checked and indexed once, and then read in place.
+
+mod de;
+mod encoded;
+mod node;
+mod repeats;
+mod scan;
+mod ser;
+mod source;
+mod text;
+mod view;
+
+pub use de::{from_str, from_value};
+pub use encoded::Json;
+pub(crate) use node::too_many_values;
+pub use node::{Kind, Node, RawJson};
+pub use scan::{Bounds, Fault, MAX_DEPTH};
+pub use ser::Sorted;
+pub use source::{Held, Source, remove_in_order};
+pub use view::View;
