@@ -6,6 +6,7 @@ mod emit;
 mod errata;
 mod import;
 mod model;
+mod runtime;
 mod shapes;
 mod source;
 mod tables;

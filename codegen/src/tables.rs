@@ -19,18 +19,25 @@ pub struct Names {
     pub grown: BTreeMap<String, String>,
     /// Places whose objects stay JSON.
     pub opaque: BTreeSet<String>,
+    /// Maps whose order of keys has a meaning, and is kept.
+    #[serde(default)]
+    pub ordered: BTreeSet<String>,
     /// Definitions that a type of ours stands for.
     pub ours: BTreeMap<String, Ty>,
 }
 
 /// The places that `owner.field` answers to, the most specific first.
-fn places(owner: &str, field: &str) -> [String; 3] {
+pub fn places(owner: &str, field: &str) -> [String; 3] {
     [format!("{owner}.{field}"), format!("*.{field}"), format!("{owner}.*")]
 }
 
 impl Names {
     pub fn hoisted(&self, owner: &str, field: &str) -> Option<&String> {
         places(owner, field).iter().find_map(|place| self.hoisted.get(place))
+    }
+
+    pub fn is_ordered(&self, owner: &str, field: &str) -> bool {
+        places(owner, field).iter().any(|place| self.ordered.contains(place))
     }
 
     pub fn is_opaque(&self, owner: &str, field: &str) -> bool {

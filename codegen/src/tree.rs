@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::de::DeserializeOwned;
 
 use crate::{
+    runtime::{Runtime, Surface},
     shapes::{FORMAT, Shapes},
     tables::{Names, Rules, Summaries},
 };
@@ -32,6 +33,7 @@ pub struct Schemas {
     pub extensions: Vec<Extension>,
     pub names: Names,
     pub rules: Rules,
+    pub runtime: Runtime,
     pub summaries: Summaries,
 }
 
@@ -61,8 +63,16 @@ impl Schemas {
             extensions,
             names: read_json(&schema.join("names.json"))?,
             rules: read_json(&schema.join("rules.json"))?,
+            runtime: read_json(&schema.join("runtime.json"))?,
             summaries: read_json(&schema.join("summaries.json"))?,
         })
+    }
+
+    /// A revision with the extensions that build on it or on an earlier one.
+    pub fn surface(&self, revision: usize) -> Surface<'_> {
+        let Revision { date, shapes } = &self.revisions[revision];
+        let extensions = self.extensions.iter().filter(|extension| extension.base <= *date);
+        Surface([shapes].into_iter().chain(extensions.map(|extension| &extension.shapes)).collect())
     }
 
     pub fn position(&self, date: &str) -> Result<usize> {

@@ -24,7 +24,17 @@ fn files(root: &Path, folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     entries.flat_map(read).collect()
 }
 
+/// A copy of `schema/` that lets the small schema drop most of the protocol.
 fn tree() -> TempDir {
+    let tree = strict_tree();
+    let path = tree.path().join("schema/runtime.json");
+    let mut runtime: Value = fs::read_to_string(&path).unwrap().parse().unwrap();
+    runtime["retired"][DATE] = include_str!("small-retired.json").parse().unwrap();
+    fs::write(path, runtime.to_string()).unwrap();
+    tree
+}
+
+fn strict_tree() -> TempDir {
     let tree = tempfile::tempdir().unwrap();
     for (path, bytes) in files(codegen::workspace(), Path::new("schema")) {
         fs::create_dir_all(tree.path().join(&path).parent().unwrap()).unwrap();
@@ -186,4 +196,20 @@ fn an_import_checks_its_pin_and_its_errata() {
     )
     .unwrap();
     assert!(failure(DATE).contains("no longer applies"));
+}
+
+#[test]
+fn a_revision_that_drops_what_the_runtime_needs_is_refused_by_name() {
+    let mut schema = small();
+    let params = &mut schema["$defs"]["CallToolRequest"]["properties"]["params"]["properties"];
+    params["input"] = params.as_object_mut().unwrap().remove("arguments").unwrap();
+    let error = refusal(&schema.to_string(), &[DATE]);
+    assert!(error.contains(":\n- CallToolRequestParams.arguments\nIf"), "{error}");
+
+    let (tree, file) = (strict_tree(), tempfile::NamedTempFile::new().unwrap());
+    fs::write(&file, small().to_string()).unwrap();
+    let error = add(&tree, &[DATE, "--from", file.path().to_str().unwrap()]).unwrap_err();
+    for lost in ["- InputRequiredResult.inputRequests\n", "- notifications/cancelled\n"] {
+        assert!(error.to_string().contains(lost), "{error}");
+    }
 }

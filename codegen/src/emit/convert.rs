@@ -140,6 +140,10 @@ impl Converter<'_> {
                 rules.extend(places.filter_map(|place| self.optional_rule(Gap::Checked, &place)));
             }
             let (up, down) = (field_up(&ident, field, dated), field_down(wire, field, dated));
+            if let Some(order) = self.plan.order_field(owner, wire) {
+                ups.push(quote!(#order: value.#order));
+                downs.push(quote!(#order: value.#order));
+            }
             ups.push(quote!(#ident: #up));
             downs.push(quote!(#ident: #down));
         }

@@ -28,10 +28,12 @@ const LEADING: &[&str] = &[
 pub fn declare(module: &Module, name: &str, item: Option<syn::Item>) -> Result<TokenStream> {
     let (ident, docs) = (type_name(name), module.type_docs(name));
     let alias = (ident != name).then(|| quote!(#[doc(alias = #name)]));
+    let ordered_writer = ordered_writer(module, name);
+    let writer = ordered_writer.is_none().then(|| quote!(Serialize));
     let head = |derives: TokenStream| {
         quote! {
             #docs #alias
-            #[derive(Clone, Debug, #derives PartialEq, Serialize)]
+            #[derive(Clone, Debug, #derives PartialEq, #writer)]
             #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
             #[non_exhaustive]
         }
@@ -45,10 +47,10 @@ pub fn declare(module: &Module, name: &str, item: Option<syn::Item>) -> Result<T
             let members = members(module, name, fields, &item)?;
             let all_optional = fields.values().all(|field| field.is_option() || field.is_fixed());
             let head = head(if all_optional { quote!(Default,) } else { quote!() });
-            let functions = functions(module, fields);
+            let functions = functions(module, name, fields);
             let from_text =
                 (name == "TextContent").then(|| from_text(name, quote!(Self::new(text))));
-            quote!(#head pub struct #ident { #members } impl #ident { #functions } #from_text)
+            quote!(#head pub struct #ident { #members } impl #ident { #functions } #from_text #ordered_writer)
         }
         (Def::Enum(values), Some(syn::Item::Enum(item))) => {
             let head = head(quote!(Copy, Eq, Hash,));
@@ -83,6 +85,12 @@ fn members(
     item: &syn::ItemStruct,
 ) -> Result<TokenStream> {
     let mut members = TokenStream::new();
+    // Without the derived writer, only schemars reads serde's attributes.
+    let is_derived = ordered_writer(module, owner).is_none();
+    let serde = |option: TokenStream| match is_derived {
+        true => quote!(#[serde(#option)]),
+        false => quote!(#[cfg_attr(feature = "schemars", serde(#option))]),
+    };
     for (wire, field) in ordered(fields) {
         let ident = field_name(wire);
         let declared = item.fields.iter().find(|declared| declared.ident.as_ref() == Some(&ident));
@@ -90,22 +98,55 @@ fn members(
         if ty.to_token_stream().to_string().starts_with("Box <") {
             bail!("{owner}.{wire}: a type can contain itself only through a list or a map");
         }
-        let rename = (ident != wire).then(|| quote!(#[serde(rename = #wire)]));
+        let rename = (ident != wire).then(|| serde(quote!(rename = #wire)));
+        let skip = serde(quote!(skip_serializing_if = "Option::is_none"));
         let docs = module.part_docs(owner, wire);
         members.extend(match field.presence {
             Presence::Required if field.is_fixed() => quote!(#rename pub(crate) #ident: #ty,),
             Presence::Required => quote!(#docs #rename pub #ident: #ty,),
             Presence::Nullable => quote!(#docs #rename pub #ident: Option<#ty>,),
-            Presence::Optional => quote! {
-                #docs #rename #[serde(skip_serializing_if = "Option::is_none")] pub #ident: Option<#ty>,
-            },
+            Presence::Optional => quote!(#docs #rename #skip pub #ident: Option<#ty>,),
         });
+        if let Some(order) = module.plan.order_field(owner, wire) {
+            let skip = serde(quote!(skip));
+            members.extend(quote!(#skip pub(crate) #order: Order,));
+        }
     }
+    let flatten = serde(quote!(flatten));
     Ok(quote! {
         #members
         /// Members that the schema does not name.
-        #[serde(flatten)]
+        #flatten
         pub extra: Object,
+    })
+}
+
+/// `Serialize` for a struct with an ordered map, which the derived one would write sorted.
+fn ordered_writer(module: &Module, owner: &str) -> Option<TokenStream> {
+    let fields = module.shapes.fields(owner)?;
+    fields.keys().find_map(|wire| module.plan.order_field(owner, wire))?;
+    let entries = ordered(fields).into_iter().map(|(wire, field)| {
+        let ident = field_name(wire);
+        let write = match module.plan.order_field(owner, wire) {
+            Some(order) => quote!(map.serialize_entry(#wire, &self.#order.arrange(#ident))?;),
+            None => quote!(map.serialize_entry(#wire, #ident)?;),
+        };
+        match field.presence {
+            Presence::Optional => quote!(if let Some(#ident) = &self.#ident { #write }),
+            _ => quote!(let #ident = &self.#ident; #write),
+        }
+    });
+    let ident = type_name(owner);
+    Some(quote! {
+        impl Serialize for #ident {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                use serde::ser::SerializeMap;
+                let mut map = serializer.serialize_map(None)?;
+                #(#entries)*
+                for (key, value) in &self.extra { map.serialize_entry(key, value)?; }
+                map.end()
+            }
+        }
     })
 }
 
@@ -119,7 +160,7 @@ fn ordered(fields: &Fields) -> Vec<(&String, &Field)> {
     fields
 }
 
-fn functions(module: &Module, fields: &Fields) -> TokenStream {
+fn functions(module: &Module, owner: &str, fields: &Fields) -> TokenStream {
     let (mut parameters, mut values, mut setters) = (Vec::new(), Vec::new(), Vec::new());
     for (wire, field) in ordered(fields) {
         let (ident, ty) = (field_name(wire), rust_type(&field.ty));
@@ -131,6 +172,9 @@ fn functions(module: &Module, fields: &Fields) -> TokenStream {
             true => (quote!(#ident: impl Into<#ty>), quote!(#ident.into())),
             false => (quote!(#ident: #ty), quote!(#ident)),
         };
+        if let Some(order) = module.plan.order_field(owner, wire) {
+            values.push(quote!(#order: Order::default()));
+        }
         if field.is_fixed() {
             values.push(quote!(#ident: #ty));
         } else if field.is_option() {

@@ -6,7 +6,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 use super::{
-    Plan, doc,
+    Plan, boundary, doc,
     names::{field_name, method_name, module_name, type_name, version_name},
     wire::literal,
 };
@@ -106,18 +106,19 @@ fn params_codec(plan: &Plan, method: &Method, arms: &[Arm]) -> TokenStream {
         fn is_in(version: ProtocolVersion) -> bool {
             match version { #(#versions)|* => true, _ => false }
         }
+        codec::params_as_trees!();
         #[inline]
-        fn decode_params(version: ProtocolVersion, json: Value) -> Result<Self::Params, DecodeError> {
+        fn read_params(version: ProtocolVersion, source: Source<'_>) -> Result<Self::Params, DecodeError> {
             match version {
-                #(#versions => codec::decode::<#types, _>(json),)*
+                #(#versions => codec::decode::<#types, _>(source),)*
                 _ => Err(DecodeError::no_method(Self::NAME, version)),
             }
         }
         #[inline]
-        fn encode_params(version: ProtocolVersion, mut params: Self::Params, mut meta: Object) -> Result<Value, ProjectionError> {
+        fn write_params(version: ProtocolVersion, mut params: Self::Params, mut meta: Object) -> Result<Json, ProjectionError> {
             #merge
             match version {
-                #(#versions => codec::to_params(&codec::project::<#types, _>(version, params)?, meta),)*
+                #(#versions => codec::write_params(&codec::project::<#types, _>(version, params)?, meta),)*
                 _ => Err(ProjectionError::no_such(Self::NAME).in_revision(version)),
             }
         }
@@ -153,10 +154,11 @@ fn result_codec(plan: &Plan, method: &Method, arms: &[Arm]) -> TokenStream {
         })
     });
     quote! {
+        codec::result_as_tree!();
         #[inline]
-        fn decode_result(version: ProtocolVersion, json: Value, reading: Reading) -> Result<Self::Result, DecodeError> {
+        fn read_result(version: ProtocolVersion, source: Source<'_>, reading: Reading) -> Result<Self::Result, DecodeError> {
             match version {
-                #(#versions => codec::read::<#types, _>(json, reading),)*
+                #(#versions => codec::read::<#types, _>(source, reading),)*
                 _ => Err(DecodeError::no_method(Self::NAME, version)),
             }
         }
@@ -177,7 +179,8 @@ pub fn for_whole_messages(plan: &Plan) -> TokenStream {
     let names = methods.keys();
     let markers = methods.values().map(method_name);
     let mut results = BTreeSet::from_iter(methods.values().filter_map(|m| m.result.as_deref()));
-    results.extend(SENT_ALONE.iter().filter(|name| name.ends_with("Result")));
+    let alone = plan.schemas.runtime.types.iter().map(String::as_str);
+    results.extend(alone.filter(|name| name.ends_with("Result")));
     results.retain(|name| plan.model.shapes.types.contains_key(*name));
     let rows = results.iter().map(|name| {
         let ident = type_name(name);
@@ -189,57 +192,34 @@ pub fn for_whole_messages(plan: &Plan) -> TokenStream {
         quote!(ResultShapes { name: #name, model: types::#ident::shape, dated: &[#(#dated),*] })
     });
     quote! {
-        /// Writes the params of a known method for a revision. Any other method gives `None`.
-        pub(crate) fn project_params(method: &str, params: &Value, version: ProtocolVersion) -> Option<Result<Value, ProjectionError>> {
+        /// Writes params in the model's form for a revision.
+        pub(crate) fn project_params(method: &str, params: Value, version: ProtocolVersion) -> Result<Json, ProjectionError> {
             match method {
-                #(#names => Some(codec::project_params::<#markers>(params, version)),)*
-                _ => None,
+                #(#names => codec::project_params::<#markers>(params, version),)*
+                _ => Json::new(&params),
             }
         }
         pub(crate) static RESULTS: &[ResultShapes] = &[#(#rows),*];
     }
 }
 
-/// Types that the runtime sends outside any method's params or result.
-const SENT_ALONE: &[&str] = &["RequestMetaObject", "InputRequiredResult", "CreateTaskResult"];
-
-/// `encode`, which encodes each of [`SENT_ALONE`] through the module of the revision in use.
-pub fn sent_alone(plan: &Plan) -> TokenStream {
-    let one = |name: &&str| {
-        let ident = type_name(name);
-        let having = plan
-            .schemas
-            .revisions
-            .iter()
-            .filter(|revision| revision.shapes.types.contains_key(*name));
-        let (versions, modules): (Vec<_>, Vec<_>) =
-            having.map(|r| (version_name(&r.date), module_name(&r.date))).unzip();
-        quote! {
-            impl types::#ident {
-                /// Encodes it for a peer of this revision.
-                #[inline]
-                pub fn encode(self, version: ProtocolVersion) -> Result<Json, ProjectionError> {
-                    match version {
-                        #(#versions => Json::new(&codec::project::<#modules::#ident, _>(version, self)?),)*
-                        _ => Err(ProjectionError::no_such(#name).in_revision(version)),
-                    }
-                }
-            }
-        }
-    };
-    SENT_ALONE.iter().filter(|name| plan.model.shapes.types.contains_key(**name)).map(one).collect()
-}
-
-/// A revision's methods as data.
-pub fn table(shapes: &Shapes) -> TokenStream {
-    let rows = shapes.methods.iter().map(|(name, method)| {
+/// The methods of a revision, or those of an extension that pass `is_own`, as data.
+pub fn table(
+    plan: &Plan,
+    revision: usize,
+    shapes: &Shapes,
+    is_own: impl Fn(&Method) -> bool,
+) -> TokenStream {
+    let surface = plan.schemas.surface(revision);
+    let rows = shapes.methods.iter().filter(|(_, method)| is_own(method)).map(|(name, method)| {
         let direction = format_ident!("{}", format!("{:?}", method.direction));
         let params = type_name(&method.params);
         let result = match method.result.as_deref().map(type_name) {
             Some(result) => quote!(Some(types::#result::shape)),
             None => quote!(None),
         };
-        quote!(MethodInfo::new(#name, Direction::#direction, types::#params::shape, #result))
+        let facts = boundary::facts(plan, &surface, shapes, name, method);
+        quote!(MethodInfo::new(#name, Direction::#direction, types::#params::shape, #result, #facts))
     });
     quote!(pub(crate) static ALL: &[MethodInfo] = &[#(#rows),*];)
 }

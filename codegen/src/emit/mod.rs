@@ -1,5 +1,7 @@
 //! Turns the shapes into files.
 
+mod any;
+mod boundary;
 mod convert;
 mod declare;
 mod lower;
@@ -21,7 +23,7 @@ use self::{
 };
 use crate::{
     model::Pair,
-    shapes::Ty,
+    shapes::{Method, Ty},
     tree::{Files, GENERATED, Schemas},
 };
 
@@ -30,6 +32,7 @@ pub fn all(schemas: &Schemas) -> Result<Files> {
     let plan = &Plan::new(schemas)?;
     let mut sources = Sources::new();
     conversions(plan, &mut sources)?;
+    boundary::ensure_needs_are_met(plan)?;
     types(&Module { plan, shapes: &plan.model.shapes, role: Role::Model }, "model", &mut sources)?;
     for (index, revision) in schemas.revisions.iter().enumerate() {
         let module = Module { plan, shapes: &revision.shapes, role: Role::Revision(index) };
@@ -79,15 +82,15 @@ fn types(module: &Module, folder: &str, sources: &mut Sources) -> Result<()> {
         let names = names.iter().map(|name| type_name(name));
         index.extend(quote!(pub use crate::#earlier::{#(#names),*};));
     }
-    if !module.is_model() {
+    if let Role::Revision(revision) | Role::Extension(revision) = module.role {
         index.extend(quote!(
             #[doc = " The methods, with this module's types."]
             pub mod methods;
         ));
         let is_revision = matches!(module.role, Role::Revision(_));
-        let markers =
-            methods::plain(module.shapes, |method| is_revision || is_own(&method.message));
-        let table = is_revision.then(|| methods::table(module.shapes));
+        let is_own = |method: &Method| is_revision || is_own(&method.message);
+        let markers = methods::plain(module.shapes, is_own);
+        let table = methods::table(module.plan, revision, module.shapes, is_own);
         let imports = quote!(
             use super::super::*;
             use crate::{Method, Notification, Request, support::*};
@@ -137,16 +140,19 @@ fn indexes(plan: &Plan, sources: &mut Sources) {
         pub mod extensions;
         /// A unit type for each constant in a schema.
         pub mod tag;
+        pub(crate) mod any;
         mod conversions;
+        mod keys;
         mod version;
         pub use version::ProtocolVersion;
     };
-    let (markers, sent_alone) = (methods::through_revisions(plan), methods::sent_alone(plan));
+    let markers = methods::through_revisions(plan);
+    let (codecs, capabilities) = (boundary::codecs(plan), boundary::capabilities(plan));
     let for_whole_messages = methods::for_whole_messages(plan);
     let markers = quote! {
         use super::{ProtocolVersion::*, model as types, #(#modules),*};
         use crate::{Json, Method, Notification, ProtocolVersion, Reading, Request, codec, method::ResultShapes, support::*};
-        #markers #sent_alone #for_whole_messages
+        #markers #codecs #capabilities #for_whole_messages
     };
     let extension_index = extensions.iter().map(|extension| {
         let (name, docs) = (
@@ -155,6 +161,11 @@ fn indexes(plan: &Plan, sources: &mut Sources) {
         );
         quote!(#docs pub mod #name;)
     });
+    let names = extensions.iter().map(|extension| format_ident!("{}", extension.name));
+    let extension_index = quote! {
+        #(#extension_index)*
+        pub(crate) static METHODS: &[&[crate::MethodInfo]] = &[#(#names::methods::ALL),*];
+    };
     let mut tags = BTreeMap::new();
     let all = revisions.iter().map(|r| &r.shapes).chain(extensions.iter().map(|e| &e.shapes));
     for mut def in all.flat_map(|shapes| shapes.types.values().cloned()) {
@@ -171,7 +182,9 @@ fn indexes(plan: &Plan, sources: &mut Sources) {
         ("mod".into(), root),
         ("methods".into(), markers),
         ("version".into(), methods::version(plan)),
-        ("extensions/mod".into(), extension_index.collect()),
+        ("extensions/mod".into(), extension_index),
+        ("any".into(), any::enums(plan)),
+        ("keys".into(), boundary::keys(plan)),
         ("tag".into(), quote!(use crate::support::*; #(#tags)*)),
     ]);
 }

@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
+use quote::format_ident;
 
-use super::doc;
+use super::{doc, names::field_name};
 use crate::{model::Model, shapes::Shapes, tree::Schemas};
 
 pub struct Plan<'a> {
@@ -32,6 +33,12 @@ impl<'a> Plan<'a> {
         let later =
             (origin + 1..self.inherited.len()).take_while(|i| self.inherited[*i].contains(name));
         std::iter::once(origin).chain(later).collect()
+    }
+
+    /// The private field that keeps the order of a map's keys, if that has a meaning.
+    pub fn order_field(&self, owner: &str, field: &str) -> Option<Ident> {
+        let is_ordered = self.schemas.names.is_ordered(owner, field);
+        is_ordered.then(|| format_ident!("{}_order", field_name(field)))
     }
 
     pub fn dates(&self, revisions: impl IntoIterator<Item = usize>) -> String {

@@ -13,19 +13,21 @@ use crate::shapes::{Def, Field, Fields, Presence, Ty};
 pub fn wire(module: &Module, name: &str) -> TokenStream {
     let (shape, decode) = match &module.shapes.types[name] {
         Def::Alias(_) => return quote!(),
-        Def::Struct(fields) => (object(fields, &module.later_members(name)), decode_struct(fields)),
+        Def::Struct(fields) => {
+            (object(fields, &module.later_members(name)), decode_struct(module, name, fields))
+        }
         Def::Enum(values) => {
             let variants = values.iter().map(|value| value_name(value));
             (
                 quote!(Shape::Enum(&[#(#values),*])),
-                quote!(decode::choice(json, &[#(Self::#variants),*])),
+                quote!(decode::choice(source, &[#(Self::#variants),*])),
             )
         }
         Def::Union(arms) => {
             let shapes = arms.iter().map(shape);
             let variants = arms.iter().map(|arm| arm_name(name, arms, arm));
             let decode = quote! {
-                decode::arm(json, &[#(|json| Wire::from_json(json).map(Self::#variants)),*])
+                decode::arm(source, &[#(|source| Wire::from_source(source).map(Self::#variants)),*])
             };
             (quote!(Shape::Union(&[#(#shapes),*])), decode)
         }
@@ -34,22 +36,24 @@ pub fn wire(module: &Module, name: &str) -> TokenStream {
     quote! {
         impl Wire for #ident {
             fn shape() -> &'static Shape { const { &#shape } }
-            fn from_json(json: Value) -> Result<Self, DecodeError> { #decode }
+            fn from_source(source: Source<'_>) -> Result<Self, DecodeError> { #decode }
+            from_json!();
         }
         deserialize!(#ident);
     }
 }
 
-fn decode_struct(fields: &Fields) -> TokenStream {
-    let members = fields.iter().map(|(wire, field)| {
+fn decode_struct(module: &Module, owner: &str, fields: &Fields) -> TokenStream {
+    let members = fields.iter().enumerate().map(|(slot, (wire, field))| {
         let take = if field.is_option() { quote!(optional) } else { quote!(required) };
-        let ident = field_name(wire);
-        quote!(#ident: decode::#take(&mut extra, #wire)?)
+        let (ident, slot) = (field_name(wire), Literal::usize_unsuffixed(slot));
+        let order = module.plan.order_field(owner, wire).into_iter();
+        quote!(#(#order: fields.order(#slot),)* #ident: fields.#take(#slot)?)
     });
     let mutable = (!fields.is_empty()).then(|| quote!(mut));
     quote! {
-        let #mutable extra = Object::from_json(json)?;
-        Ok(Self { #(#members,)* extra })
+        let #mutable fields = Fields::open(source, Self::shape())?;
+        Ok(Self { #(#members,)* extra: fields.extra() })
     }
 }
 
