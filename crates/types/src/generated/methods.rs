@@ -24,32 +24,33 @@ impl Method for Complete {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 => {
-                codec::decode::<v2024_11_05::CompleteRequestParams, _>(json)
+                codec::decode::<v2024_11_05::CompleteRequestParams, _>(source)
             }
             V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2025_06_18::CompleteRequestParams, _>(json)
+                codec::decode::<v2025_06_18::CompleteRequestParams, _>(source)
             }
-            V2026_07_28 => codec::decode::<v2026_07_28::CompleteRequestParams, _>(json),
+            V2026_07_28 => codec::decode::<v2026_07_28::CompleteRequestParams, _>(source),
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::CompleteRequestParams,
                         _,
@@ -58,7 +59,7 @@ impl Method for Complete {
                 )
             }
             V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2025_06_18::CompleteRequestParams,
                         _,
@@ -67,7 +68,7 @@ impl Method for Complete {
                 )
             }
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::CompleteRequestParams,
                         _,
@@ -82,17 +83,18 @@ impl Method for Complete {
 
 impl Request for Complete {
     type Result = types::CompleteResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::read::<v2024_11_05::CompleteResult, _>(json, reading)
+                codec::read::<v2024_11_05::CompleteResult, _>(source, reading)
             }
-            V2026_07_28 => codec::read::<v2026_07_28::CompleteResult, _>(json, reading),
+            V2026_07_28 => codec::read::<v2026_07_28::CompleteResult, _>(source, reading),
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
@@ -140,27 +142,28 @@ impl Method for Elicit {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
-            V2025_06_18 => codec::decode::<v2025_06_18::ElicitRequestParams, _>(json),
-            V2025_11_25 => codec::decode::<v2025_11_25::ElicitRequestParams, _>(json),
-            V2026_07_28 => codec::decode::<v2026_07_28::ElicitRequestParams, _>(json),
+            V2025_06_18 => codec::decode::<v2025_06_18::ElicitRequestParams, _>(source),
+            V2025_11_25 => codec::decode::<v2025_11_25::ElicitRequestParams, _>(source),
+            V2026_07_28 => codec::decode::<v2026_07_28::ElicitRequestParams, _>(source),
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         match version {
             V2025_06_18 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2025_06_18::ElicitRequestParams,
                         _,
@@ -169,7 +172,7 @@ impl Method for Elicit {
                 )
             }
             V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2025_11_25::ElicitRequestParams,
                         _,
@@ -178,7 +181,7 @@ impl Method for Elicit {
                 )
             }
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::ElicitRequestParams,
                         _,
@@ -193,16 +196,17 @@ impl Method for Elicit {
 
 impl Request for Elicit {
     type Result = types::ElicitResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
-            V2025_06_18 => codec::read::<v2025_06_18::ElicitResult, _>(json, reading),
-            V2025_11_25 => codec::read::<v2025_11_25::ElicitResult, _>(json, reading),
-            V2026_07_28 => codec::read::<v2026_07_28::ElicitResult, _>(json, reading),
+            V2025_06_18 => codec::read::<v2025_06_18::ElicitResult, _>(source, reading),
+            V2025_11_25 => codec::read::<v2025_11_25::ElicitResult, _>(source, reading),
+            V2026_07_28 => codec::read::<v2026_07_28::ElicitResult, _>(source, reading),
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
@@ -254,30 +258,35 @@ impl Method for Initialize {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 => {
-                codec::decode::<v2024_11_05::InitializeRequestParams, _>(json)
+                codec::decode::<v2024_11_05::InitializeRequestParams, _>(source)
             }
-            V2025_06_18 => codec::decode::<v2025_06_18::InitializeRequestParams, _>(json),
-            V2025_11_25 => codec::decode::<v2025_11_25::InitializeRequestParams, _>(json),
+            V2025_06_18 => {
+                codec::decode::<v2025_06_18::InitializeRequestParams, _>(source)
+            }
+            V2025_11_25 => {
+                codec::decode::<v2025_11_25::InitializeRequestParams, _>(source)
+            }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::InitializeRequestParams,
                         _,
@@ -286,7 +295,7 @@ impl Method for Initialize {
                 )
             }
             V2025_06_18 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2025_06_18::InitializeRequestParams,
                         _,
@@ -295,7 +304,7 @@ impl Method for Initialize {
                 )
             }
             V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2025_11_25::InitializeRequestParams,
                         _,
@@ -310,17 +319,26 @@ impl Method for Initialize {
 
 impl Request for Initialize {
     type Result = types::InitializeResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
-            V2024_11_05 => codec::read::<v2024_11_05::InitializeResult, _>(json, reading),
-            V2025_03_26 => codec::read::<v2025_03_26::InitializeResult, _>(json, reading),
-            V2025_06_18 => codec::read::<v2025_06_18::InitializeResult, _>(json, reading),
-            V2025_11_25 => codec::read::<v2025_11_25::InitializeResult, _>(json, reading),
+            V2024_11_05 => {
+                codec::read::<v2024_11_05::InitializeResult, _>(source, reading)
+            }
+            V2025_03_26 => {
+                codec::read::<v2025_03_26::InitializeResult, _>(source, reading)
+            }
+            V2025_06_18 => {
+                codec::read::<v2025_06_18::InitializeResult, _>(source, reading)
+            }
+            V2025_11_25 => {
+                codec::read::<v2025_11_25::InitializeResult, _>(source, reading)
+            }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
@@ -379,28 +397,29 @@ impl Method for SetLevel {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2024_11_05::SetLevelRequestParams, _>(json)
+                codec::decode::<v2024_11_05::SetLevelRequestParams, _>(source)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::SetLevelRequestParams,
                         _,
@@ -415,15 +434,16 @@ impl Method for SetLevel {
 
 impl Request for SetLevel {
     type Result = types::BaseResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::read::<v2024_11_05::BaseResult, _>(json, reading)
+                codec::read::<v2024_11_05::BaseResult, _>(source, reading)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
@@ -462,34 +482,35 @@ impl Method for Cancelled {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 => {
-                codec::decode::<v2024_11_05::CancelledNotificationParams, _>(json)
+                codec::decode::<v2024_11_05::CancelledNotificationParams, _>(source)
             }
             V2025_11_25 => {
-                codec::decode::<v2025_11_25::CancelledNotificationParams, _>(json)
+                codec::decode::<v2025_11_25::CancelledNotificationParams, _>(source)
             }
             V2026_07_28 => {
-                codec::decode::<v2026_07_28::CancelledNotificationParams, _>(json)
+                codec::decode::<v2026_07_28::CancelledNotificationParams, _>(source)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::CancelledNotificationParams,
                         _,
@@ -498,7 +519,7 @@ impl Method for Cancelled {
                 )
             }
             V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2025_11_25::CancelledNotificationParams,
                         _,
@@ -507,7 +528,7 @@ impl Method for Cancelled {
                 )
             }
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::CancelledNotificationParams,
                         _,
@@ -536,31 +557,32 @@ impl Method for ElicitationComplete {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2025_11_25 => {
                 codec::decode::<
                     v2025_11_25::ElicitationCompleteNotificationParams,
                     _,
-                >(json)
+                >(source)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2025_11_25::ElicitationCompleteNotificationParams,
                         _,
@@ -589,28 +611,29 @@ impl Method for Initialized {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2024_11_05::NotificationParams, _>(json)
+                codec::decode::<v2024_11_05::NotificationParams, _>(source)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::NotificationParams,
                         _,
@@ -639,31 +662,32 @@ impl Method for LoggingMessage {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2024_11_05::LoggingMessageNotificationParams, _>(json)
+                codec::decode::<v2024_11_05::LoggingMessageNotificationParams, _>(source)
             }
             V2026_07_28 => {
-                codec::decode::<v2026_07_28::LoggingMessageNotificationParams, _>(json)
+                codec::decode::<v2026_07_28::LoggingMessageNotificationParams, _>(source)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::LoggingMessageNotificationParams,
                         _,
@@ -672,7 +696,7 @@ impl Method for LoggingMessage {
                 )
             }
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::LoggingMessageNotificationParams,
                         _,
@@ -701,34 +725,35 @@ impl Method for Progress {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 => {
-                codec::decode::<v2024_11_05::ProgressNotificationParams, _>(json)
+                codec::decode::<v2024_11_05::ProgressNotificationParams, _>(source)
             }
             V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2025_03_26::ProgressNotificationParams, _>(json)
+                codec::decode::<v2025_03_26::ProgressNotificationParams, _>(source)
             }
             V2026_07_28 => {
-                codec::decode::<v2026_07_28::ProgressNotificationParams, _>(json)
+                codec::decode::<v2026_07_28::ProgressNotificationParams, _>(source)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::ProgressNotificationParams,
                         _,
@@ -737,7 +762,7 @@ impl Method for Progress {
                 )
             }
             V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2025_03_26::ProgressNotificationParams,
                         _,
@@ -746,7 +771,7 @@ impl Method for Progress {
                 )
             }
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::ProgressNotificationParams,
                         _,
@@ -775,29 +800,30 @@ impl Method for PromptListChanged {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2024_11_05::NotificationParams, _>(json)
+                codec::decode::<v2024_11_05::NotificationParams, _>(source)
             }
-            V2026_07_28 => codec::decode::<v2026_07_28::NotificationParams, _>(json),
+            V2026_07_28 => codec::decode::<v2026_07_28::NotificationParams, _>(source),
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::NotificationParams,
                         _,
@@ -806,7 +832,7 @@ impl Method for PromptListChanged {
                 )
             }
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::NotificationParams,
                         _,
@@ -835,29 +861,30 @@ impl Method for ResourceListChanged {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2024_11_05::NotificationParams, _>(json)
+                codec::decode::<v2024_11_05::NotificationParams, _>(source)
             }
-            V2026_07_28 => codec::decode::<v2026_07_28::NotificationParams, _>(json),
+            V2026_07_28 => codec::decode::<v2026_07_28::NotificationParams, _>(source),
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::NotificationParams,
                         _,
@@ -866,7 +893,7 @@ impl Method for ResourceListChanged {
                 )
             }
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::NotificationParams,
                         _,
@@ -895,31 +922,38 @@ impl Method for ResourceUpdated {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2024_11_05::ResourceUpdatedNotificationParams, _>(json)
+                codec::decode::<
+                    v2024_11_05::ResourceUpdatedNotificationParams,
+                    _,
+                >(source)
             }
             V2026_07_28 => {
-                codec::decode::<v2026_07_28::ResourceUpdatedNotificationParams, _>(json)
+                codec::decode::<
+                    v2026_07_28::ResourceUpdatedNotificationParams,
+                    _,
+                >(source)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::ResourceUpdatedNotificationParams,
                         _,
@@ -928,7 +962,7 @@ impl Method for ResourceUpdated {
                 )
             }
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::ResourceUpdatedNotificationParams,
                         _,
@@ -957,28 +991,29 @@ impl Method for RootsListChanged {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2024_11_05::NotificationParams, _>(json)
+                codec::decode::<v2024_11_05::NotificationParams, _>(source)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::NotificationParams,
                         _,
@@ -1007,31 +1042,32 @@ impl Method for SubscriptionsAcknowledged {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2026_07_28 => {
                 codec::decode::<
                     v2026_07_28::SubscriptionsAcknowledgedNotificationParams,
                     _,
-                >(json)
+                >(source)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::SubscriptionsAcknowledgedNotificationParams,
                         _,
@@ -1060,28 +1096,29 @@ impl Method for TaskStatus {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2025_11_25 => {
-                codec::decode::<v2025_11_25::TaskStatusNotificationParams, _>(json)
+                codec::decode::<v2025_11_25::TaskStatusNotificationParams, _>(source)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2025_11_25::TaskStatusNotificationParams,
                         _,
@@ -1110,29 +1147,30 @@ impl Method for ToolListChanged {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2024_11_05::NotificationParams, _>(json)
+                codec::decode::<v2024_11_05::NotificationParams, _>(source)
             }
-            V2026_07_28 => codec::decode::<v2026_07_28::NotificationParams, _>(json),
+            V2026_07_28 => codec::decode::<v2026_07_28::NotificationParams, _>(source),
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::NotificationParams,
                         _,
@@ -1141,7 +1179,7 @@ impl Method for ToolListChanged {
                 )
             }
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::NotificationParams,
                         _,
@@ -1170,28 +1208,29 @@ impl Method for Ping {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2024_11_05::RequestParams, _>(json)
+                codec::decode::<v2024_11_05::RequestParams, _>(source)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<v2024_11_05::RequestParams, _>(version, params)?,
                     meta,
                 )
@@ -1203,15 +1242,16 @@ impl Method for Ping {
 
 impl Request for Ping {
     type Result = types::BaseResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::read::<v2024_11_05::BaseResult, _>(json, reading)
+                codec::read::<v2024_11_05::BaseResult, _>(source, reading)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
@@ -1250,29 +1290,32 @@ impl Method for GetPrompt {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2024_11_05::GetPromptRequestParams, _>(json)
+                codec::decode::<v2024_11_05::GetPromptRequestParams, _>(source)
             }
-            V2026_07_28 => codec::decode::<v2026_07_28::GetPromptRequestParams, _>(json),
+            V2026_07_28 => {
+                codec::decode::<v2026_07_28::GetPromptRequestParams, _>(source)
+            }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::GetPromptRequestParams,
                         _,
@@ -1281,7 +1324,7 @@ impl Method for GetPrompt {
                 )
             }
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::GetPromptRequestParams,
                         _,
@@ -1296,18 +1339,29 @@ impl Method for GetPrompt {
 
 impl Request for GetPrompt {
     type Result = types::GetPromptResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
-            V2024_11_05 => codec::read::<v2024_11_05::GetPromptResult, _>(json, reading),
-            V2025_03_26 => codec::read::<v2025_03_26::GetPromptResult, _>(json, reading),
-            V2025_06_18 => codec::read::<v2025_06_18::GetPromptResult, _>(json, reading),
-            V2025_11_25 => codec::read::<v2025_11_25::GetPromptResult, _>(json, reading),
-            V2026_07_28 => codec::read::<v2026_07_28::GetPromptResult, _>(json, reading),
+            V2024_11_05 => {
+                codec::read::<v2024_11_05::GetPromptResult, _>(source, reading)
+            }
+            V2025_03_26 => {
+                codec::read::<v2025_03_26::GetPromptResult, _>(source, reading)
+            }
+            V2025_06_18 => {
+                codec::read::<v2025_06_18::GetPromptResult, _>(source, reading)
+            }
+            V2025_11_25 => {
+                codec::read::<v2025_11_25::GetPromptResult, _>(source, reading)
+            }
+            V2026_07_28 => {
+                codec::read::<v2026_07_28::GetPromptResult, _>(source, reading)
+            }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
@@ -1376,29 +1430,32 @@ impl Method for ListPrompts {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2024_11_05::PaginatedRequestParams, _>(json)
+                codec::decode::<v2024_11_05::PaginatedRequestParams, _>(source)
             }
-            V2026_07_28 => codec::decode::<v2026_07_28::PaginatedRequestParams, _>(json),
+            V2026_07_28 => {
+                codec::decode::<v2026_07_28::PaginatedRequestParams, _>(source)
+            }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::PaginatedRequestParams,
                         _,
@@ -1407,7 +1464,7 @@ impl Method for ListPrompts {
                 )
             }
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::PaginatedRequestParams,
                         _,
@@ -1422,24 +1479,25 @@ impl Method for ListPrompts {
 
 impl Request for ListPrompts {
     type Result = types::ListPromptsResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 => {
-                codec::read::<v2024_11_05::ListPromptsResult, _>(json, reading)
+                codec::read::<v2024_11_05::ListPromptsResult, _>(source, reading)
             }
             V2025_06_18 => {
-                codec::read::<v2025_06_18::ListPromptsResult, _>(json, reading)
+                codec::read::<v2025_06_18::ListPromptsResult, _>(source, reading)
             }
             V2025_11_25 => {
-                codec::read::<v2025_11_25::ListPromptsResult, _>(json, reading)
+                codec::read::<v2025_11_25::ListPromptsResult, _>(source, reading)
             }
             V2026_07_28 => {
-                codec::read::<v2026_07_28::ListPromptsResult, _>(json, reading)
+                codec::read::<v2026_07_28::ListPromptsResult, _>(source, reading)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
@@ -1506,29 +1564,32 @@ impl Method for ListResources {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2024_11_05::PaginatedRequestParams, _>(json)
+                codec::decode::<v2024_11_05::PaginatedRequestParams, _>(source)
             }
-            V2026_07_28 => codec::decode::<v2026_07_28::PaginatedRequestParams, _>(json),
+            V2026_07_28 => {
+                codec::decode::<v2026_07_28::PaginatedRequestParams, _>(source)
+            }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::PaginatedRequestParams,
                         _,
@@ -1537,7 +1598,7 @@ impl Method for ListResources {
                 )
             }
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::PaginatedRequestParams,
                         _,
@@ -1552,24 +1613,25 @@ impl Method for ListResources {
 
 impl Request for ListResources {
     type Result = types::ListResourcesResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 => {
-                codec::read::<v2024_11_05::ListResourcesResult, _>(json, reading)
+                codec::read::<v2024_11_05::ListResourcesResult, _>(source, reading)
             }
             V2025_06_18 => {
-                codec::read::<v2025_06_18::ListResourcesResult, _>(json, reading)
+                codec::read::<v2025_06_18::ListResourcesResult, _>(source, reading)
             }
             V2025_11_25 => {
-                codec::read::<v2025_11_25::ListResourcesResult, _>(json, reading)
+                codec::read::<v2025_11_25::ListResourcesResult, _>(source, reading)
             }
             V2026_07_28 => {
-                codec::read::<v2026_07_28::ListResourcesResult, _>(json, reading)
+                codec::read::<v2026_07_28::ListResourcesResult, _>(source, reading)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
@@ -1636,31 +1698,32 @@ impl Method for ReadResource {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2024_11_05::ReadResourceRequestParams, _>(json)
+                codec::decode::<v2024_11_05::ReadResourceRequestParams, _>(source)
             }
             V2026_07_28 => {
-                codec::decode::<v2026_07_28::ReadResourceRequestParams, _>(json)
+                codec::decode::<v2026_07_28::ReadResourceRequestParams, _>(source)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::ReadResourceRequestParams,
                         _,
@@ -1669,7 +1732,7 @@ impl Method for ReadResource {
                 )
             }
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::ReadResourceRequestParams,
                         _,
@@ -1684,21 +1747,22 @@ impl Method for ReadResource {
 
 impl Request for ReadResource {
     type Result = types::ReadResourceResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 => {
-                codec::read::<v2024_11_05::ReadResourceResult, _>(json, reading)
+                codec::read::<v2024_11_05::ReadResourceResult, _>(source, reading)
             }
             V2025_06_18 | V2025_11_25 => {
-                codec::read::<v2025_06_18::ReadResourceResult, _>(json, reading)
+                codec::read::<v2025_06_18::ReadResourceResult, _>(source, reading)
             }
             V2026_07_28 => {
-                codec::read::<v2026_07_28::ReadResourceResult, _>(json, reading)
+                codec::read::<v2026_07_28::ReadResourceResult, _>(source, reading)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
@@ -1758,28 +1822,29 @@ impl Method for Subscribe {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2024_11_05::SubscribeRequestParams, _>(json)
+                codec::decode::<v2024_11_05::SubscribeRequestParams, _>(source)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::SubscribeRequestParams,
                         _,
@@ -1794,15 +1859,16 @@ impl Method for Subscribe {
 
 impl Request for Subscribe {
     type Result = types::BaseResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::read::<v2024_11_05::BaseResult, _>(json, reading)
+                codec::read::<v2024_11_05::BaseResult, _>(source, reading)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
@@ -1841,29 +1907,32 @@ impl Method for ListResourceTemplates {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2024_11_05::PaginatedRequestParams, _>(json)
+                codec::decode::<v2024_11_05::PaginatedRequestParams, _>(source)
             }
-            V2026_07_28 => codec::decode::<v2026_07_28::PaginatedRequestParams, _>(json),
+            V2026_07_28 => {
+                codec::decode::<v2026_07_28::PaginatedRequestParams, _>(source)
+            }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::PaginatedRequestParams,
                         _,
@@ -1872,7 +1941,7 @@ impl Method for ListResourceTemplates {
                 )
             }
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::PaginatedRequestParams,
                         _,
@@ -1887,24 +1956,37 @@ impl Method for ListResourceTemplates {
 
 impl Request for ListResourceTemplates {
     type Result = types::ListResourceTemplatesResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 => {
-                codec::read::<v2024_11_05::ListResourceTemplatesResult, _>(json, reading)
+                codec::read::<
+                    v2024_11_05::ListResourceTemplatesResult,
+                    _,
+                >(source, reading)
             }
             V2025_06_18 => {
-                codec::read::<v2025_06_18::ListResourceTemplatesResult, _>(json, reading)
+                codec::read::<
+                    v2025_06_18::ListResourceTemplatesResult,
+                    _,
+                >(source, reading)
             }
             V2025_11_25 => {
-                codec::read::<v2025_11_25::ListResourceTemplatesResult, _>(json, reading)
+                codec::read::<
+                    v2025_11_25::ListResourceTemplatesResult,
+                    _,
+                >(source, reading)
             }
             V2026_07_28 => {
-                codec::read::<v2026_07_28::ListResourceTemplatesResult, _>(json, reading)
+                codec::read::<
+                    v2026_07_28::ListResourceTemplatesResult,
+                    _,
+                >(source, reading)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
@@ -1971,28 +2053,29 @@ impl Method for Unsubscribe {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2024_11_05::UnsubscribeRequestParams, _>(json)
+                codec::decode::<v2024_11_05::UnsubscribeRequestParams, _>(source)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::UnsubscribeRequestParams,
                         _,
@@ -2007,15 +2090,16 @@ impl Method for Unsubscribe {
 
 impl Request for Unsubscribe {
     type Result = types::BaseResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::read::<v2024_11_05::BaseResult, _>(json, reading)
+                codec::read::<v2024_11_05::BaseResult, _>(source, reading)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
@@ -2054,35 +2138,38 @@ impl Method for ListRoots {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2024_11_05::RequestParams, _>(json)
+                codec::decode::<v2024_11_05::RequestParams, _>(source)
             }
-            V2026_07_28 => codec::decode::<v2026_07_28::ListRootsRequestParams, _>(json),
+            V2026_07_28 => {
+                codec::decode::<v2026_07_28::ListRootsRequestParams, _>(source)
+            }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<v2024_11_05::RequestParams, _>(version, params)?,
                     meta,
                 )
             }
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::ListRootsRequestParams,
                         _,
@@ -2097,20 +2184,23 @@ impl Method for ListRoots {
 
 impl Request for ListRoots {
     type Result = types::ListRootsResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 => {
-                codec::read::<v2024_11_05::ListRootsResult, _>(json, reading)
+                codec::read::<v2024_11_05::ListRootsResult, _>(source, reading)
             }
             V2025_06_18 | V2025_11_25 => {
-                codec::read::<v2025_06_18::ListRootsResult, _>(json, reading)
+                codec::read::<v2025_06_18::ListRootsResult, _>(source, reading)
             }
-            V2026_07_28 => codec::read::<v2026_07_28::ListRootsResult, _>(json, reading),
+            V2026_07_28 => {
+                codec::read::<v2026_07_28::ListRootsResult, _>(source, reading)
+            }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
@@ -2162,40 +2252,41 @@ impl Method for CreateMessage {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 => {
-                codec::decode::<v2024_11_05::CreateMessageRequestParams, _>(json)
+                codec::decode::<v2024_11_05::CreateMessageRequestParams, _>(source)
             }
             V2025_03_26 => {
-                codec::decode::<v2025_03_26::CreateMessageRequestParams, _>(json)
+                codec::decode::<v2025_03_26::CreateMessageRequestParams, _>(source)
             }
             V2025_06_18 => {
-                codec::decode::<v2025_06_18::CreateMessageRequestParams, _>(json)
+                codec::decode::<v2025_06_18::CreateMessageRequestParams, _>(source)
             }
             V2025_11_25 => {
-                codec::decode::<v2025_11_25::CreateMessageRequestParams, _>(json)
+                codec::decode::<v2025_11_25::CreateMessageRequestParams, _>(source)
             }
             V2026_07_28 => {
-                codec::decode::<v2026_07_28::CreateMessageRequestParams, _>(json)
+                codec::decode::<v2026_07_28::CreateMessageRequestParams, _>(source)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::CreateMessageRequestParams,
                         _,
@@ -2204,7 +2295,7 @@ impl Method for CreateMessage {
                 )
             }
             V2025_03_26 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2025_03_26::CreateMessageRequestParams,
                         _,
@@ -2213,7 +2304,7 @@ impl Method for CreateMessage {
                 )
             }
             V2025_06_18 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2025_06_18::CreateMessageRequestParams,
                         _,
@@ -2222,7 +2313,7 @@ impl Method for CreateMessage {
                 )
             }
             V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2025_11_25::CreateMessageRequestParams,
                         _,
@@ -2231,7 +2322,7 @@ impl Method for CreateMessage {
                 )
             }
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::CreateMessageRequestParams,
                         _,
@@ -2246,27 +2337,28 @@ impl Method for CreateMessage {
 
 impl Request for CreateMessage {
     type Result = types::CreateMessageResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
             V2024_11_05 => {
-                codec::read::<v2024_11_05::CreateMessageResult, _>(json, reading)
+                codec::read::<v2024_11_05::CreateMessageResult, _>(source, reading)
             }
             V2025_03_26 => {
-                codec::read::<v2025_03_26::CreateMessageResult, _>(json, reading)
+                codec::read::<v2025_03_26::CreateMessageResult, _>(source, reading)
             }
             V2025_06_18 => {
-                codec::read::<v2025_06_18::CreateMessageResult, _>(json, reading)
+                codec::read::<v2025_06_18::CreateMessageResult, _>(source, reading)
             }
             V2025_11_25 => {
-                codec::read::<v2025_11_25::CreateMessageResult, _>(json, reading)
+                codec::read::<v2025_11_25::CreateMessageResult, _>(source, reading)
             }
             V2026_07_28 => {
-                codec::read::<v2026_07_28::CreateMessageResult, _>(json, reading)
+                codec::read::<v2026_07_28::CreateMessageResult, _>(source, reading)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
@@ -2333,26 +2425,27 @@ impl Method for Discover {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
-            V2026_07_28 => codec::decode::<v2026_07_28::RequestParams, _>(json),
+            V2026_07_28 => codec::decode::<v2026_07_28::RequestParams, _>(source),
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<v2026_07_28::RequestParams, _>(version, params)?,
                     meta,
                 )
@@ -2364,14 +2457,15 @@ impl Method for Discover {
 
 impl Request for Discover {
     type Result = types::DiscoverResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
-            V2026_07_28 => codec::read::<v2026_07_28::DiscoverResult, _>(json, reading),
+            V2026_07_28 => codec::read::<v2026_07_28::DiscoverResult, _>(source, reading),
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
@@ -2416,28 +2510,29 @@ impl Method for SubscriptionsListen {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2026_07_28 => {
-                codec::decode::<v2026_07_28::SubscriptionsListenRequestParams, _>(json)
+                codec::decode::<v2026_07_28::SubscriptionsListenRequestParams, _>(source)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::SubscriptionsListenRequestParams,
                         _,
@@ -2452,15 +2547,16 @@ impl Method for SubscriptionsListen {
 
 impl Request for SubscriptionsListen {
     type Result = types::SubscriptionsListenResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
             V2026_07_28 => {
-                codec::read::<v2026_07_28::SubscriptionsListenResult, _>(json, reading)
+                codec::read::<v2026_07_28::SubscriptionsListenResult, _>(source, reading)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
@@ -2502,26 +2598,29 @@ impl Method for CancelTask {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
-            V2025_11_25 => codec::decode::<v2025_11_25::CancelTaskRequestParams, _>(json),
+            V2025_11_25 => {
+                codec::decode::<v2025_11_25::CancelTaskRequestParams, _>(source)
+            }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2025_11_25::CancelTaskRequestParams,
                         _,
@@ -2536,14 +2635,17 @@ impl Method for CancelTask {
 
 impl Request for CancelTask {
     type Result = types::CancelTaskResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
-            V2025_11_25 => codec::read::<v2025_11_25::CancelTaskResult, _>(json, reading),
+            V2025_11_25 => {
+                codec::read::<v2025_11_25::CancelTaskResult, _>(source, reading)
+            }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
@@ -2581,26 +2683,27 @@ impl Method for GetTask {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
-            V2025_11_25 => codec::decode::<v2025_11_25::GetTaskRequestParams, _>(json),
+            V2025_11_25 => codec::decode::<v2025_11_25::GetTaskRequestParams, _>(source),
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2025_11_25::GetTaskRequestParams,
                         _,
@@ -2615,14 +2718,15 @@ impl Method for GetTask {
 
 impl Request for GetTask {
     type Result = types::GetTaskResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
-            V2025_11_25 => codec::read::<v2025_11_25::GetTaskResult, _>(json, reading),
+            V2025_11_25 => codec::read::<v2025_11_25::GetTaskResult, _>(source, reading),
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
@@ -2660,26 +2764,29 @@ impl Method for ListTasks {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
-            V2025_11_25 => codec::decode::<v2024_11_05::PaginatedRequestParams, _>(json),
+            V2025_11_25 => {
+                codec::decode::<v2024_11_05::PaginatedRequestParams, _>(source)
+            }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::PaginatedRequestParams,
                         _,
@@ -2694,14 +2801,17 @@ impl Method for ListTasks {
 
 impl Request for ListTasks {
     type Result = types::ListTasksResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
-            V2025_11_25 => codec::read::<v2025_11_25::ListTasksResult, _>(json, reading),
+            V2025_11_25 => {
+                codec::read::<v2025_11_25::ListTasksResult, _>(source, reading)
+            }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
@@ -2739,28 +2849,29 @@ impl Method for GetTaskPayload {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2025_11_25 => {
-                codec::decode::<v2025_11_25::GetTaskPayloadRequestParams, _>(json)
+                codec::decode::<v2025_11_25::GetTaskPayloadRequestParams, _>(source)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2025_11_25::GetTaskPayloadRequestParams,
                         _,
@@ -2775,15 +2886,16 @@ impl Method for GetTaskPayload {
 
 impl Request for GetTaskPayload {
     type Result = types::GetTaskPayloadResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
             V2025_11_25 => {
-                codec::read::<v2025_11_25::GetTaskPayloadResult, _>(json, reading)
+                codec::read::<v2025_11_25::GetTaskPayloadResult, _>(source, reading)
             }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
@@ -2822,30 +2934,31 @@ impl Method for CallTool {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 => {
-                codec::decode::<v2024_11_05::CallToolRequestParams, _>(json)
+                codec::decode::<v2024_11_05::CallToolRequestParams, _>(source)
             }
-            V2025_11_25 => codec::decode::<v2025_11_25::CallToolRequestParams, _>(json),
-            V2026_07_28 => codec::decode::<v2026_07_28::CallToolRequestParams, _>(json),
+            V2025_11_25 => codec::decode::<v2025_11_25::CallToolRequestParams, _>(source),
+            V2026_07_28 => codec::decode::<v2026_07_28::CallToolRequestParams, _>(source),
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::CallToolRequestParams,
                         _,
@@ -2854,7 +2967,7 @@ impl Method for CallTool {
                 )
             }
             V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2025_11_25::CallToolRequestParams,
                         _,
@@ -2863,7 +2976,7 @@ impl Method for CallTool {
                 )
             }
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::CallToolRequestParams,
                         _,
@@ -2878,18 +2991,19 @@ impl Method for CallTool {
 
 impl Request for CallTool {
     type Result = types::CallToolResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
-            V2024_11_05 => codec::read::<v2024_11_05::CallToolResult, _>(json, reading),
-            V2025_03_26 => codec::read::<v2025_03_26::CallToolResult, _>(json, reading),
-            V2025_06_18 => codec::read::<v2025_06_18::CallToolResult, _>(json, reading),
-            V2025_11_25 => codec::read::<v2025_11_25::CallToolResult, _>(json, reading),
-            V2026_07_28 => codec::read::<v2026_07_28::CallToolResult, _>(json, reading),
+            V2024_11_05 => codec::read::<v2024_11_05::CallToolResult, _>(source, reading),
+            V2025_03_26 => codec::read::<v2025_03_26::CallToolResult, _>(source, reading),
+            V2025_06_18 => codec::read::<v2025_06_18::CallToolResult, _>(source, reading),
+            V2025_11_25 => codec::read::<v2025_11_25::CallToolResult, _>(source, reading),
+            V2026_07_28 => codec::read::<v2026_07_28::CallToolResult, _>(source, reading),
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
@@ -2958,29 +3072,32 @@ impl Method for ListTools {
             _ => false,
         }
     }
+    codec::params_as_trees!();
     #[inline]
-    fn decode_params(
+    fn read_params(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
     ) -> Result<Self::Params, DecodeError> {
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::decode::<v2024_11_05::PaginatedRequestParams, _>(json)
+                codec::decode::<v2024_11_05::PaginatedRequestParams, _>(source)
             }
-            V2026_07_28 => codec::decode::<v2026_07_28::PaginatedRequestParams, _>(json),
+            V2026_07_28 => {
+                codec::decode::<v2026_07_28::PaginatedRequestParams, _>(source)
+            }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
     #[inline]
-    fn encode_params(
+    fn write_params(
         version: ProtocolVersion,
         mut params: Self::Params,
         mut meta: Object,
-    ) -> Result<Value, ProjectionError> {
+    ) -> Result<Json, ProjectionError> {
         codec::move_meta(&mut meta, &mut params.meta);
         match version {
             V2024_11_05 | V2025_03_26 | V2025_06_18 | V2025_11_25 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2024_11_05::PaginatedRequestParams,
                         _,
@@ -2989,7 +3106,7 @@ impl Method for ListTools {
                 )
             }
             V2026_07_28 => {
-                codec::to_params(
+                codec::write_params(
                     &codec::project::<
                         v2026_07_28::PaginatedRequestParams,
                         _,
@@ -3004,18 +3121,29 @@ impl Method for ListTools {
 
 impl Request for ListTools {
     type Result = types::ListToolsResult;
+    codec::result_as_tree!();
     #[inline]
-    fn decode_result(
+    fn read_result(
         version: ProtocolVersion,
-        json: Value,
+        source: Source<'_>,
         reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
         match version {
-            V2024_11_05 => codec::read::<v2024_11_05::ListToolsResult, _>(json, reading),
-            V2025_03_26 => codec::read::<v2025_03_26::ListToolsResult, _>(json, reading),
-            V2025_06_18 => codec::read::<v2025_06_18::ListToolsResult, _>(json, reading),
-            V2025_11_25 => codec::read::<v2025_11_25::ListToolsResult, _>(json, reading),
-            V2026_07_28 => codec::read::<v2026_07_28::ListToolsResult, _>(json, reading),
+            V2024_11_05 => {
+                codec::read::<v2024_11_05::ListToolsResult, _>(source, reading)
+            }
+            V2025_03_26 => {
+                codec::read::<v2025_03_26::ListToolsResult, _>(source, reading)
+            }
+            V2025_06_18 => {
+                codec::read::<v2025_06_18::ListToolsResult, _>(source, reading)
+            }
+            V2025_11_25 => {
+                codec::read::<v2025_11_25::ListToolsResult, _>(source, reading)
+            }
+            V2026_07_28 => {
+                codec::read::<v2026_07_28::ListToolsResult, _>(source, reading)
+            }
             _ => Err(DecodeError::no_method(Self::NAME, version)),
         }
     }
@@ -3074,17 +3202,50 @@ impl Request for ListTools {
     }
 }
 
-impl types::RequestMetaObject {
+impl types::CacheableResult {
     /// Encodes it for a peer of this revision.
     #[inline]
     pub fn encode(self, version: ProtocolVersion) -> Result<Json, ProjectionError> {
         match version {
             V2026_07_28 => {
                 Json::new(
-                    &codec::project::<v2026_07_28::RequestMetaObject, _>(version, self)?,
+                    &codec::project::<v2026_07_28::CacheableResult, _>(version, self)?,
                 )
             }
-            _ => Err(ProjectionError::no_such("RequestMetaObject").in_revision(version)),
+            _ => Err(ProjectionError::no_such("CacheableResult").in_revision(version)),
+        }
+    }
+    pub(crate) fn read_in(
+        version: ProtocolVersion,
+        source: Source<'_>,
+    ) -> Result<Self, DecodeError> {
+        match version {
+            V2026_07_28 => codec::decode::<v2026_07_28::CacheableResult, _>(source),
+            _ => Err(DecodeError::not_in("CacheableResult", version)),
+        }
+    }
+}
+
+impl types::CreateTaskResult {
+    /// Encodes it for a peer of this revision.
+    #[inline]
+    pub fn encode(self, version: ProtocolVersion) -> Result<Json, ProjectionError> {
+        match version {
+            V2025_11_25 => {
+                Json::new(
+                    &codec::project::<v2025_11_25::CreateTaskResult, _>(version, self)?,
+                )
+            }
+            _ => Err(ProjectionError::no_such("CreateTaskResult").in_revision(version)),
+        }
+    }
+    pub(crate) fn read_in(
+        version: ProtocolVersion,
+        source: Source<'_>,
+    ) -> Result<Self, DecodeError> {
+        match version {
+            V2025_11_25 => codec::decode::<v2025_11_25::CreateTaskResult, _>(source),
+            _ => Err(DecodeError::not_in("CreateTaskResult", version)),
         }
     }
 }
@@ -3107,103 +3268,296 @@ impl types::InputRequiredResult {
             }
         }
     }
+    pub(crate) fn read_in(
+        version: ProtocolVersion,
+        source: Source<'_>,
+    ) -> Result<Self, DecodeError> {
+        match version {
+            V2026_07_28 => codec::decode::<v2026_07_28::InputRequiredResult, _>(source),
+            _ => Err(DecodeError::not_in("InputRequiredResult", version)),
+        }
+    }
 }
 
-impl types::CreateTaskResult {
+impl types::MissingRequiredClientCapabilityErrorBodyData {
     /// Encodes it for a peer of this revision.
     #[inline]
     pub fn encode(self, version: ProtocolVersion) -> Result<Json, ProjectionError> {
         match version {
-            V2025_11_25 => {
+            V2026_07_28 => {
                 Json::new(
-                    &codec::project::<v2025_11_25::CreateTaskResult, _>(version, self)?,
+                    &codec::project::<
+                        v2026_07_28::MissingRequiredClientCapabilityErrorBodyData,
+                        _,
+                    >(version, self)?,
                 )
             }
-            _ => Err(ProjectionError::no_such("CreateTaskResult").in_revision(version)),
+            _ => {
+                Err(
+                    ProjectionError::no_such(
+                            "MissingRequiredClientCapabilityErrorBodyData",
+                        )
+                        .in_revision(version),
+                )
+            }
+        }
+    }
+    pub(crate) fn read_in(
+        version: ProtocolVersion,
+        source: Source<'_>,
+    ) -> Result<Self, DecodeError> {
+        match version {
+            V2026_07_28 => {
+                codec::decode::<
+                    v2026_07_28::MissingRequiredClientCapabilityErrorBodyData,
+                    _,
+                >(source)
+            }
+            _ => {
+                Err(
+                    DecodeError::not_in(
+                        "MissingRequiredClientCapabilityErrorBodyData",
+                        version,
+                    ),
+                )
+            }
         }
     }
 }
 
-/// Writes the params of a known method for a revision. Any other method gives `None`.
+impl types::NotificationMetaObject {
+    /// Encodes it for a peer of this revision.
+    #[inline]
+    pub fn encode(self, version: ProtocolVersion) -> Result<Json, ProjectionError> {
+        match version {
+            V2026_07_28 => {
+                Json::new(
+                    &codec::project::<
+                        v2026_07_28::NotificationMetaObject,
+                        _,
+                    >(version, self)?,
+                )
+            }
+            _ => {
+                Err(
+                    ProjectionError::no_such("NotificationMetaObject")
+                        .in_revision(version),
+                )
+            }
+        }
+    }
+    pub(crate) fn read_in(
+        version: ProtocolVersion,
+        source: Source<'_>,
+    ) -> Result<Self, DecodeError> {
+        match version {
+            V2026_07_28 => {
+                codec::decode::<v2026_07_28::NotificationMetaObject, _>(source)
+            }
+            _ => Err(DecodeError::not_in("NotificationMetaObject", version)),
+        }
+    }
+}
+
+impl types::RequestMetaObject {
+    /// Encodes it for a peer of this revision.
+    #[inline]
+    pub fn encode(self, version: ProtocolVersion) -> Result<Json, ProjectionError> {
+        match version {
+            V2026_07_28 => {
+                Json::new(
+                    &codec::project::<v2026_07_28::RequestMetaObject, _>(version, self)?,
+                )
+            }
+            _ => Err(ProjectionError::no_such("RequestMetaObject").in_revision(version)),
+        }
+    }
+    pub(crate) fn read_in(
+        version: ProtocolVersion,
+        source: Source<'_>,
+    ) -> Result<Self, DecodeError> {
+        match version {
+            V2026_07_28 => codec::decode::<v2026_07_28::RequestMetaObject, _>(source),
+            _ => Err(DecodeError::not_in("RequestMetaObject", version)),
+        }
+    }
+}
+
+impl types::ResultMetaObject {
+    /// Encodes it for a peer of this revision.
+    #[inline]
+    pub fn encode(self, version: ProtocolVersion) -> Result<Json, ProjectionError> {
+        match version {
+            V2026_07_28 => {
+                Json::new(
+                    &codec::project::<v2026_07_28::ResultMetaObject, _>(version, self)?,
+                )
+            }
+            _ => Err(ProjectionError::no_such("ResultMetaObject").in_revision(version)),
+        }
+    }
+    pub(crate) fn read_in(
+        version: ProtocolVersion,
+        source: Source<'_>,
+    ) -> Result<Self, DecodeError> {
+        match version {
+            V2026_07_28 => codec::decode::<v2026_07_28::ResultMetaObject, _>(source),
+            _ => Err(DecodeError::not_in("ResultMetaObject", version)),
+        }
+    }
+}
+
+impl types::UnsupportedProtocolVersionErrorBodyData {
+    /// Encodes it for a peer of this revision.
+    #[inline]
+    pub fn encode(self, version: ProtocolVersion) -> Result<Json, ProjectionError> {
+        match version {
+            V2026_07_28 => {
+                Json::new(
+                    &codec::project::<
+                        v2026_07_28::UnsupportedProtocolVersionErrorBodyData,
+                        _,
+                    >(version, self)?,
+                )
+            }
+            _ => {
+                Err(
+                    ProjectionError::no_such("UnsupportedProtocolVersionErrorBodyData")
+                        .in_revision(version),
+                )
+            }
+        }
+    }
+    pub(crate) fn read_in(
+        version: ProtocolVersion,
+        source: Source<'_>,
+    ) -> Result<Self, DecodeError> {
+        match version {
+            V2026_07_28 => {
+                codec::decode::<
+                    v2026_07_28::UnsupportedProtocolVersionErrorBodyData,
+                    _,
+                >(source)
+            }
+            _ => {
+                Err(
+                    DecodeError::not_in(
+                        "UnsupportedProtocolVersionErrorBodyData",
+                        version,
+                    ),
+                )
+            }
+        }
+    }
+}
+
+impl types::ServerCapabilities {
+    /// Whether they hold the capability that a method's [`Facts`] name.
+    pub fn declares(&self, capability: &str) -> bool {
+        match capability {
+            "completions" => {
+                Some(self).and_then(|outer| outer.completions.as_ref()).is_some()
+            }
+            "logging" => Some(self).and_then(|outer| outer.logging.as_ref()).is_some(),
+            "prompts" => Some(self).and_then(|outer| outer.prompts.as_ref()).is_some(),
+            "resources" => {
+                Some(self).and_then(|outer| outer.resources.as_ref()).is_some()
+            }
+            "resources.subscribe" => {
+                Some(self)
+                    .and_then(|outer| outer.resources.as_ref())
+                    .and_then(|outer| outer.subscribe.as_ref())
+                    .is_some_and(|flag| *flag)
+            }
+            "tasks.list" => {
+                Some(self)
+                    .and_then(|outer| outer.tasks.as_ref())
+                    .and_then(|outer| outer.list.as_ref())
+                    .is_some()
+            }
+            "tools" => Some(self).and_then(|outer| outer.tools.as_ref()).is_some(),
+            _ => false,
+        }
+    }
+}
+
+/// Writes params in the model's form for a revision.
 pub(crate) fn project_params(
     method: &str,
-    params: &Value,
+    params: Value,
     version: ProtocolVersion,
-) -> Option<Result<Value, ProjectionError>> {
+) -> Result<Json, ProjectionError> {
     match method {
-        "completion/complete" => Some(codec::project_params::<Complete>(params, version)),
-        "elicitation/create" => Some(codec::project_params::<Elicit>(params, version)),
-        "initialize" => Some(codec::project_params::<Initialize>(params, version)),
-        "logging/setLevel" => Some(codec::project_params::<SetLevel>(params, version)),
-        "notifications/cancelled" => {
-            Some(codec::project_params::<Cancelled>(params, version))
-        }
+        "completion/complete" => codec::project_params::<Complete>(params, version),
+        "elicitation/create" => codec::project_params::<Elicit>(params, version),
+        "initialize" => codec::project_params::<Initialize>(params, version),
+        "logging/setLevel" => codec::project_params::<SetLevel>(params, version),
+        "notifications/cancelled" => codec::project_params::<Cancelled>(params, version),
         "notifications/elicitation/complete" => {
-            Some(codec::project_params::<ElicitationComplete>(params, version))
+            codec::project_params::<ElicitationComplete>(params, version)
         }
         "notifications/initialized" => {
-            Some(codec::project_params::<Initialized>(params, version))
+            codec::project_params::<Initialized>(params, version)
         }
         "notifications/message" => {
-            Some(codec::project_params::<LoggingMessage>(params, version))
+            codec::project_params::<LoggingMessage>(params, version)
         }
-        "notifications/progress" => {
-            Some(codec::project_params::<Progress>(params, version))
-        }
+        "notifications/progress" => codec::project_params::<Progress>(params, version),
         "notifications/prompts/list_changed" => {
-            Some(codec::project_params::<PromptListChanged>(params, version))
+            codec::project_params::<PromptListChanged>(params, version)
         }
         "notifications/resources/list_changed" => {
-            Some(codec::project_params::<ResourceListChanged>(params, version))
+            codec::project_params::<ResourceListChanged>(params, version)
         }
         "notifications/resources/updated" => {
-            Some(codec::project_params::<ResourceUpdated>(params, version))
+            codec::project_params::<ResourceUpdated>(params, version)
         }
         "notifications/roots/list_changed" => {
-            Some(codec::project_params::<RootsListChanged>(params, version))
+            codec::project_params::<RootsListChanged>(params, version)
         }
         "notifications/subscriptions/acknowledged" => {
-            Some(codec::project_params::<SubscriptionsAcknowledged>(params, version))
+            codec::project_params::<SubscriptionsAcknowledged>(params, version)
         }
         "notifications/tasks/status" => {
-            Some(codec::project_params::<TaskStatus>(params, version))
+            codec::project_params::<TaskStatus>(params, version)
         }
         "notifications/tools/list_changed" => {
-            Some(codec::project_params::<ToolListChanged>(params, version))
+            codec::project_params::<ToolListChanged>(params, version)
         }
-        "ping" => Some(codec::project_params::<Ping>(params, version)),
-        "prompts/get" => Some(codec::project_params::<GetPrompt>(params, version)),
-        "prompts/list" => Some(codec::project_params::<ListPrompts>(params, version)),
-        "resources/list" => Some(codec::project_params::<ListResources>(params, version)),
-        "resources/read" => Some(codec::project_params::<ReadResource>(params, version)),
-        "resources/subscribe" => {
-            Some(codec::project_params::<Subscribe>(params, version))
-        }
+        "ping" => codec::project_params::<Ping>(params, version),
+        "prompts/get" => codec::project_params::<GetPrompt>(params, version),
+        "prompts/list" => codec::project_params::<ListPrompts>(params, version),
+        "resources/list" => codec::project_params::<ListResources>(params, version),
+        "resources/read" => codec::project_params::<ReadResource>(params, version),
+        "resources/subscribe" => codec::project_params::<Subscribe>(params, version),
         "resources/templates/list" => {
-            Some(codec::project_params::<ListResourceTemplates>(params, version))
+            codec::project_params::<ListResourceTemplates>(params, version)
         }
-        "resources/unsubscribe" => {
-            Some(codec::project_params::<Unsubscribe>(params, version))
-        }
-        "roots/list" => Some(codec::project_params::<ListRoots>(params, version)),
+        "resources/unsubscribe" => codec::project_params::<Unsubscribe>(params, version),
+        "roots/list" => codec::project_params::<ListRoots>(params, version),
         "sampling/createMessage" => {
-            Some(codec::project_params::<CreateMessage>(params, version))
+            codec::project_params::<CreateMessage>(params, version)
         }
-        "server/discover" => Some(codec::project_params::<Discover>(params, version)),
+        "server/discover" => codec::project_params::<Discover>(params, version),
         "subscriptions/listen" => {
-            Some(codec::project_params::<SubscriptionsListen>(params, version))
+            codec::project_params::<SubscriptionsListen>(params, version)
         }
-        "tasks/cancel" => Some(codec::project_params::<CancelTask>(params, version)),
-        "tasks/get" => Some(codec::project_params::<GetTask>(params, version)),
-        "tasks/list" => Some(codec::project_params::<ListTasks>(params, version)),
-        "tasks/result" => Some(codec::project_params::<GetTaskPayload>(params, version)),
-        "tools/call" => Some(codec::project_params::<CallTool>(params, version)),
-        "tools/list" => Some(codec::project_params::<ListTools>(params, version)),
-        _ => None,
+        "tasks/cancel" => codec::project_params::<CancelTask>(params, version),
+        "tasks/get" => codec::project_params::<GetTask>(params, version),
+        "tasks/list" => codec::project_params::<ListTasks>(params, version),
+        "tasks/result" => codec::project_params::<GetTaskPayload>(params, version),
+        "tools/call" => codec::project_params::<CallTool>(params, version),
+        "tools/list" => codec::project_params::<ListTools>(params, version),
+        _ => Json::new(&params),
     }
 }
 
 pub(crate) static RESULTS: &[ResultShapes] = &[
+    ResultShapes {
+        name: "CacheableResult",
+        model: types::CacheableResult::shape,
+        dated: &[(V2026_07_28, v2026_07_28::CacheableResult::shape)],
+    },
     ResultShapes {
         name: "CallToolResult",
         model: types::CallToolResult::shape,

@@ -27,6 +27,8 @@ pub mod extensions;
 /// A unit type for each constant in a schema.
 pub mod tag;
 
+pub(crate) mod any;
 mod conversions;
+mod keys;
 mod version;
 pub use version::ProtocolVersion;

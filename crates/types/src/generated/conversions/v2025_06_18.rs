@@ -783,6 +783,7 @@ impl From<dated::ElicitSchema> for model::ElicitSchema {
     fn from(mut value: dated::ElicitSchema) -> Self {
         Self {
             schema: convert::lift(&mut value.extra, "$schema"),
+            properties_order: value.properties_order,
             properties: value
                 .properties
                 .into_iter()
@@ -800,6 +801,7 @@ impl TryFrom<model::ElicitSchema> for dated::ElicitSchema {
     fn try_from(mut value: model::ElicitSchema) -> Result<Self, ProjectionError> {
         convert::leave_out(&value.schema, "ElicitSchema", "$schema");
         Ok(Self {
+            properties_order: value.properties_order,
             properties: convert::required(
                 value.properties,
                 "properties",

@@ -1137,6 +1137,7 @@ impl From<dated::ElicitSchema> for model::ElicitSchema {
     fn from(mut value: dated::ElicitSchema) -> Self {
         Self {
             schema: value.schema,
+            properties_order: value.properties_order,
             properties: value
                 .properties
                 .into_iter()
@@ -1154,6 +1155,7 @@ impl TryFrom<model::ElicitSchema> for dated::ElicitSchema {
     fn try_from(mut value: model::ElicitSchema) -> Result<Self, ProjectionError> {
         Ok(Self {
             schema: value.schema,
+            properties_order: value.properties_order,
             properties: convert::required(
                 value.properties,
                 "properties",

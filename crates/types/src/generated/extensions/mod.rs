@@ -2,3 +2,5 @@
 
 /// The tasks extension.
 pub mod tasks;
+
+pub(crate) static METHODS: &[&[crate::MethodInfo]] = &[tasks::methods::ALL];

@@ -46,14 +46,15 @@ impl Wire for BaseMetadata {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            name: decode::required(&mut extra, "name")?,
-            title: decode::optional(&mut extra, "title")?,
-            extra,
+            name: fields.required(0)?,
+            title: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(BaseMetadata);
@@ -87,9 +88,10 @@ impl Wire for CacheScope {
     fn shape() -> &'static Shape {
         const { &Shape::Enum(&["private", "public"]) }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        decode::choice(json, &[Self::Private, Self::Public])
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        decode::choice(source, &[Self::Private, Self::Public])
     }
+    from_json!();
 }
 
 deserialize!(CacheScope);
@@ -167,16 +169,17 @@ impl Wire for CacheableResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            cache_scope: decode::optional(&mut extra, "cacheScope")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            cache_scope: fields.optional(1)?,
+            result_type: fields.optional(2)?,
+            ttl_ms: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CacheableResult);
@@ -243,18 +246,19 @@ impl Wire for ClientNotification {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Cancelled),
-                |json| Wire::from_json(json).map(Self::Initialized),
-                |json| Wire::from_json(json).map(Self::Progress),
-                |json| Wire::from_json(json).map(Self::RootsListChanged),
-                |json| Wire::from_json(json).map(Self::TaskStatus),
+                |source| Wire::from_source(source).map(Self::Cancelled),
+                |source| Wire::from_source(source).map(Self::Initialized),
+                |source| Wire::from_source(source).map(Self::Progress),
+                |source| Wire::from_source(source).map(Self::RootsListChanged),
+                |source| Wire::from_source(source).map(Self::TaskStatus),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ClientNotification);
@@ -447,32 +451,33 @@ impl Wire for ClientRequest {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Initialize),
-                |json| Wire::from_json(json).map(Self::Ping),
-                |json| Wire::from_json(json).map(Self::ListResources),
-                |json| Wire::from_json(json).map(Self::ListResourceTemplates),
-                |json| Wire::from_json(json).map(Self::ReadResource),
-                |json| Wire::from_json(json).map(Self::Subscribe),
-                |json| Wire::from_json(json).map(Self::Unsubscribe),
-                |json| Wire::from_json(json).map(Self::ListPrompts),
-                |json| Wire::from_json(json).map(Self::GetPrompt),
-                |json| Wire::from_json(json).map(Self::ListTools),
-                |json| Wire::from_json(json).map(Self::CallTool),
-                |json| Wire::from_json(json).map(Self::SetLevel),
-                |json| Wire::from_json(json).map(Self::Complete),
-                |json| Wire::from_json(json).map(Self::GetTask),
-                |json| Wire::from_json(json).map(Self::GetTaskPayload),
-                |json| Wire::from_json(json).map(Self::CancelTask),
-                |json| Wire::from_json(json).map(Self::ListTasks),
-                |json| Wire::from_json(json).map(Self::Discover),
-                |json| Wire::from_json(json).map(Self::SubscriptionsListen),
+                |source| Wire::from_source(source).map(Self::Initialize),
+                |source| Wire::from_source(source).map(Self::Ping),
+                |source| Wire::from_source(source).map(Self::ListResources),
+                |source| Wire::from_source(source).map(Self::ListResourceTemplates),
+                |source| Wire::from_source(source).map(Self::ReadResource),
+                |source| Wire::from_source(source).map(Self::Subscribe),
+                |source| Wire::from_source(source).map(Self::Unsubscribe),
+                |source| Wire::from_source(source).map(Self::ListPrompts),
+                |source| Wire::from_source(source).map(Self::GetPrompt),
+                |source| Wire::from_source(source).map(Self::ListTools),
+                |source| Wire::from_source(source).map(Self::CallTool),
+                |source| Wire::from_source(source).map(Self::SetLevel),
+                |source| Wire::from_source(source).map(Self::Complete),
+                |source| Wire::from_source(source).map(Self::GetTask),
+                |source| Wire::from_source(source).map(Self::GetTaskPayload),
+                |source| Wire::from_source(source).map(Self::CancelTask),
+                |source| Wire::from_source(source).map(Self::ListTasks),
+                |source| Wire::from_source(source).map(Self::Discover),
+                |source| Wire::from_source(source).map(Self::SubscriptionsListen),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ClientRequest);
@@ -566,21 +571,22 @@ impl Wire for ClientResult {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Base),
-                |json| Wire::from_json(json).map(Self::CreateMessage),
-                |json| Wire::from_json(json).map(Self::ListRoots),
-                |json| Wire::from_json(json).map(Self::Elicit),
-                |json| Wire::from_json(json).map(Self::GetTask),
-                |json| Wire::from_json(json).map(Self::GetTaskPayload),
-                |json| Wire::from_json(json).map(Self::CancelTask),
-                |json| Wire::from_json(json).map(Self::ListTasks),
+                |source| Wire::from_source(source).map(Self::Base),
+                |source| Wire::from_source(source).map(Self::CreateMessage),
+                |source| Wire::from_source(source).map(Self::ListRoots),
+                |source| Wire::from_source(source).map(Self::Elicit),
+                |source| Wire::from_source(source).map(Self::GetTask),
+                |source| Wire::from_source(source).map(Self::GetTaskPayload),
+                |source| Wire::from_source(source).map(Self::CancelTask),
+                |source| Wire::from_source(source).map(Self::ListTasks),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ClientResult);
@@ -622,9 +628,10 @@ impl Wire for IncludeContext {
     fn shape() -> &'static Shape {
         const { &Shape::Enum(&["allServers", "none", "thisServer"]) }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        decode::choice(json, &[Self::AllServers, Self::None, Self::ThisServer])
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        decode::choice(source, &[Self::AllServers, Self::None, Self::ThisServer])
     }
+    from_json!();
 }
 
 deserialize!(IncludeContext);
@@ -687,14 +694,15 @@ impl Wire for Notification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Notification);
@@ -739,16 +747,14 @@ impl Wire for NotificationMetaObject {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            subscription_id: decode::optional(
-                &mut extra,
-                "io.modelcontextprotocol/subscriptionId",
-            )?,
-            extra,
+            subscription_id: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(NotificationMetaObject);
@@ -791,13 +797,14 @@ impl Wire for NotificationParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            extra,
+            meta: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(NotificationParams);
@@ -868,16 +875,17 @@ impl Wire for PaginatedRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::optional(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            id: fields.optional(0)?,
+            jsonrpc: fields.optional(1)?,
+            method: fields.required(2)?,
+            params: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PaginatedRequest);
@@ -932,14 +940,15 @@ impl Wire for PaginatedRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            cursor: decode::optional(&mut extra, "cursor")?,
-            extra,
+            meta: fields.optional(0)?,
+            cursor: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PaginatedRequestParams);
@@ -1006,15 +1015,16 @@ impl Wire for PaginatedResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            next_cursor: decode::optional(&mut extra, "nextCursor")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            extra,
+            meta: fields.optional(0)?,
+            next_cursor: fields.optional(1)?,
+            result_type: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PaginatedResult);
@@ -1062,14 +1072,15 @@ impl Wire for Request {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Request);
@@ -1164,26 +1175,18 @@ impl Wire for RequestMetaObject {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            client_capabilities: decode::required(
-                &mut extra,
-                "io.modelcontextprotocol/clientCapabilities",
-            )?,
-            client_info: decode::optional(
-                &mut extra,
-                "io.modelcontextprotocol/clientInfo",
-            )?,
-            log_level: decode::optional(&mut extra, "io.modelcontextprotocol/logLevel")?,
-            protocol_version: decode::required(
-                &mut extra,
-                "io.modelcontextprotocol/protocolVersion",
-            )?,
-            progress_token: decode::optional(&mut extra, "progressToken")?,
-            extra,
+            client_capabilities: fields.required(0)?,
+            client_info: fields.optional(1)?,
+            log_level: fields.optional(2)?,
+            protocol_version: fields.required(3)?,
+            progress_token: fields.optional(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(RequestMetaObject);
@@ -1226,13 +1229,14 @@ impl Wire for RequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            extra,
+            meta: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(RequestParams);
@@ -1291,14 +1295,15 @@ impl Wire for BaseResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            extra,
+            meta: fields.optional(0)?,
+            result_type: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(BaseResult);
@@ -1346,16 +1351,14 @@ impl Wire for ResultMetaObject {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            server_info: decode::optional(
-                &mut extra,
-                "io.modelcontextprotocol/serverInfo",
-            )?,
-            extra,
+            server_info: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ResultMetaObject);
@@ -1392,9 +1395,10 @@ impl Wire for Role {
     fn shape() -> &'static Shape {
         const { &Shape::Enum(&["assistant", "user"]) }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        decode::choice(json, &[Self::Assistant, Self::User])
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        decode::choice(source, &[Self::Assistant, Self::User])
     }
+    from_json!();
 }
 
 deserialize!(Role);
@@ -1506,23 +1510,24 @@ impl Wire for ServerNotification {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Cancelled),
-                |json| Wire::from_json(json).map(Self::Progress),
-                |json| Wire::from_json(json).map(Self::ResourceListChanged),
-                |json| Wire::from_json(json).map(Self::ResourceUpdated),
-                |json| Wire::from_json(json).map(Self::PromptListChanged),
-                |json| Wire::from_json(json).map(Self::ToolListChanged),
-                |json| Wire::from_json(json).map(Self::LoggingMessage),
-                |json| Wire::from_json(json).map(Self::TaskStatus),
-                |json| Wire::from_json(json).map(Self::ElicitationComplete),
-                |json| Wire::from_json(json).map(Self::SubscriptionsAcknowledged),
+                |source| Wire::from_source(source).map(Self::Cancelled),
+                |source| Wire::from_source(source).map(Self::Progress),
+                |source| Wire::from_source(source).map(Self::ResourceListChanged),
+                |source| Wire::from_source(source).map(Self::ResourceUpdated),
+                |source| Wire::from_source(source).map(Self::PromptListChanged),
+                |source| Wire::from_source(source).map(Self::ToolListChanged),
+                |source| Wire::from_source(source).map(Self::LoggingMessage),
+                |source| Wire::from_source(source).map(Self::TaskStatus),
+                |source| Wire::from_source(source).map(Self::ElicitationComplete),
+                |source| Wire::from_source(source).map(Self::SubscriptionsAcknowledged),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ServerNotification);
@@ -1616,21 +1621,22 @@ impl Wire for ServerRequest {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Ping),
-                |json| Wire::from_json(json).map(Self::CreateMessage),
-                |json| Wire::from_json(json).map(Self::ListRoots),
-                |json| Wire::from_json(json).map(Self::Elicit),
-                |json| Wire::from_json(json).map(Self::GetTask),
-                |json| Wire::from_json(json).map(Self::GetTaskPayload),
-                |json| Wire::from_json(json).map(Self::CancelTask),
-                |json| Wire::from_json(json).map(Self::ListTasks),
+                |source| Wire::from_source(source).map(Self::Ping),
+                |source| Wire::from_source(source).map(Self::CreateMessage),
+                |source| Wire::from_source(source).map(Self::ListRoots),
+                |source| Wire::from_source(source).map(Self::Elicit),
+                |source| Wire::from_source(source).map(Self::GetTask),
+                |source| Wire::from_source(source).map(Self::GetTaskPayload),
+                |source| Wire::from_source(source).map(Self::CancelTask),
+                |source| Wire::from_source(source).map(Self::ListTasks),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ServerRequest);
@@ -1805,30 +1811,31 @@ impl Wire for ServerResult {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Base),
-                |json| Wire::from_json(json).map(Self::Initialize),
-                |json| Wire::from_json(json).map(Self::ListResources),
-                |json| Wire::from_json(json).map(Self::ListResourceTemplates),
-                |json| Wire::from_json(json).map(Self::ReadResource),
-                |json| Wire::from_json(json).map(Self::ListPrompts),
-                |json| Wire::from_json(json).map(Self::GetPrompt),
-                |json| Wire::from_json(json).map(Self::ListTools),
-                |json| Wire::from_json(json).map(Self::CallTool),
-                |json| Wire::from_json(json).map(Self::Complete),
-                |json| Wire::from_json(json).map(Self::GetTask),
-                |json| Wire::from_json(json).map(Self::GetTaskPayload),
-                |json| Wire::from_json(json).map(Self::CancelTask),
-                |json| Wire::from_json(json).map(Self::ListTasks),
-                |json| Wire::from_json(json).map(Self::InputRequired),
-                |json| Wire::from_json(json).map(Self::Discover),
-                |json| Wire::from_json(json).map(Self::SubscriptionsListen),
+                |source| Wire::from_source(source).map(Self::Base),
+                |source| Wire::from_source(source).map(Self::Initialize),
+                |source| Wire::from_source(source).map(Self::ListResources),
+                |source| Wire::from_source(source).map(Self::ListResourceTemplates),
+                |source| Wire::from_source(source).map(Self::ReadResource),
+                |source| Wire::from_source(source).map(Self::ListPrompts),
+                |source| Wire::from_source(source).map(Self::GetPrompt),
+                |source| Wire::from_source(source).map(Self::ListTools),
+                |source| Wire::from_source(source).map(Self::CallTool),
+                |source| Wire::from_source(source).map(Self::Complete),
+                |source| Wire::from_source(source).map(Self::GetTask),
+                |source| Wire::from_source(source).map(Self::GetTaskPayload),
+                |source| Wire::from_source(source).map(Self::CancelTask),
+                |source| Wire::from_source(source).map(Self::ListTasks),
+                |source| Wire::from_source(source).map(Self::InputRequired),
+                |source| Wire::from_source(source).map(Self::Discover),
+                |source| Wire::from_source(source).map(Self::SubscriptionsListen),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ServerResult);
@@ -1868,9 +1875,10 @@ impl Wire for StringFormat {
     fn shape() -> &'static Shape {
         const { &Shape::Enum(&["date", "date-time", "email", "uri"]) }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        decode::choice(json, &[Self::Date, Self::DateTime, Self::Email, Self::Uri])
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        decode::choice(source, &[Self::Date, Self::DateTime, Self::Email, Self::Uri])
     }
+    from_json!();
 }
 
 deserialize!(StringFormat);

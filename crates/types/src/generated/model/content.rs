@@ -42,13 +42,14 @@ impl Wire for Annotated {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            annotations: decode::optional(&mut extra, "annotations")?,
-            extra,
+            annotations: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Annotated);
@@ -118,15 +119,16 @@ impl Wire for Annotations {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            audience: decode::optional(&mut extra, "audience")?,
-            last_modified: decode::optional(&mut extra, "lastModified")?,
-            priority: decode::optional(&mut extra, "priority")?,
-            extra,
+            audience: fields.optional(0)?,
+            last_modified: fields.optional(1)?,
+            priority: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Annotations);
@@ -168,15 +170,16 @@ impl Wire for AnyResourceContents {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Text),
-                |json| Wire::from_json(json).map(Self::Blob),
+                |source| Wire::from_source(source).map(Self::Text),
+                |source| Wire::from_source(source).map(Self::Blob),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(AnyResourceContents);
@@ -246,17 +249,18 @@ impl Wire for AudioContent {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            annotations: decode::optional(&mut extra, "annotations")?,
-            data: decode::required(&mut extra, "data")?,
-            mime_type: decode::required(&mut extra, "mimeType")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            meta: fields.optional(0)?,
+            annotations: fields.optional(1)?,
+            data: fields.required(2)?,
+            mime_type: fields.required(3)?,
+            kind: fields.required(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(AudioContent);
@@ -322,16 +326,17 @@ impl Wire for BlobResourceContents {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            blob: decode::required(&mut extra, "blob")?,
-            mime_type: decode::optional(&mut extra, "mimeType")?,
-            uri: decode::required(&mut extra, "uri")?,
-            extra,
+            meta: fields.optional(0)?,
+            blob: fields.required(1)?,
+            mime_type: fields.optional(2)?,
+            uri: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(BlobResourceContents);
@@ -412,18 +417,19 @@ impl Wire for ContentBlock {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Text),
-                |json| Wire::from_json(json).map(Self::Image),
-                |json| Wire::from_json(json).map(Self::EmbeddedResource),
-                |json| Wire::from_json(json).map(Self::Audio),
-                |json| Wire::from_json(json).map(Self::ResourceLink),
+                |source| Wire::from_source(source).map(Self::Text),
+                |source| Wire::from_source(source).map(Self::Image),
+                |source| Wire::from_source(source).map(Self::EmbeddedResource),
+                |source| Wire::from_source(source).map(Self::Audio),
+                |source| Wire::from_source(source).map(Self::ResourceLink),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ContentBlock);
@@ -491,16 +497,17 @@ impl Wire for EmbeddedResource {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            annotations: decode::optional(&mut extra, "annotations")?,
-            resource: decode::required(&mut extra, "resource")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            meta: fields.optional(0)?,
+            annotations: fields.optional(1)?,
+            resource: fields.required(2)?,
+            kind: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(EmbeddedResource);
@@ -571,16 +578,17 @@ impl Wire for Icon {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            mime_type: decode::optional(&mut extra, "mimeType")?,
-            sizes: decode::optional(&mut extra, "sizes")?,
-            src: decode::required(&mut extra, "src")?,
-            theme: decode::optional(&mut extra, "theme")?,
-            extra,
+            mime_type: fields.optional(0)?,
+            sizes: fields.optional(1)?,
+            src: fields.required(2)?,
+            theme: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Icon);
@@ -612,9 +620,10 @@ impl Wire for IconTheme {
     fn shape() -> &'static Shape {
         const { &Shape::Enum(&["dark", "light"]) }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        decode::choice(json, &[Self::Dark, Self::Light])
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        decode::choice(source, &[Self::Dark, Self::Light])
     }
+    from_json!();
 }
 
 deserialize!(IconTheme);
@@ -658,13 +667,14 @@ impl Wire for Icons {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            icons: decode::optional(&mut extra, "icons")?,
-            extra,
+            icons: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Icons);
@@ -734,17 +744,18 @@ impl Wire for ImageContent {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            annotations: decode::optional(&mut extra, "annotations")?,
-            data: decode::required(&mut extra, "data")?,
-            mime_type: decode::required(&mut extra, "mimeType")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            meta: fields.optional(0)?,
+            annotations: fields.optional(1)?,
+            data: fields.required(2)?,
+            mime_type: fields.required(3)?,
+            kind: fields.required(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ImageContent);
@@ -804,15 +815,16 @@ impl Wire for ResourceContents {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            mime_type: decode::optional(&mut extra, "mimeType")?,
-            uri: decode::required(&mut extra, "uri")?,
-            extra,
+            meta: fields.optional(0)?,
+            mime_type: fields.optional(1)?,
+            uri: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ResourceContents);
@@ -932,22 +944,23 @@ impl Wire for ResourceLink {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            annotations: decode::optional(&mut extra, "annotations")?,
-            description: decode::optional(&mut extra, "description")?,
-            icons: decode::optional(&mut extra, "icons")?,
-            mime_type: decode::optional(&mut extra, "mimeType")?,
-            name: decode::required(&mut extra, "name")?,
-            size: decode::optional(&mut extra, "size")?,
-            title: decode::optional(&mut extra, "title")?,
-            kind: decode::required(&mut extra, "type")?,
-            uri: decode::required(&mut extra, "uri")?,
-            extra,
+            meta: fields.optional(0)?,
+            annotations: fields.optional(1)?,
+            description: fields.optional(2)?,
+            icons: fields.optional(3)?,
+            mime_type: fields.optional(4)?,
+            name: fields.required(5)?,
+            size: fields.optional(6)?,
+            title: fields.optional(7)?,
+            kind: fields.required(8)?,
+            uri: fields.required(9)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ResourceLink);
@@ -1024,16 +1037,17 @@ impl Wire for TextContent {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            annotations: decode::optional(&mut extra, "annotations")?,
-            text: decode::required(&mut extra, "text")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            meta: fields.optional(0)?,
+            annotations: fields.optional(1)?,
+            text: fields.required(2)?,
+            kind: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(TextContent);
@@ -1099,16 +1113,17 @@ impl Wire for TextResourceContents {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            mime_type: decode::optional(&mut extra, "mimeType")?,
-            text: decode::required(&mut extra, "text")?,
-            uri: decode::required(&mut extra, "uri")?,
-            extra,
+            meta: fields.optional(0)?,
+            mime_type: fields.optional(1)?,
+            text: fields.required(2)?,
+            uri: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(TextResourceContents);

@@ -53,15 +53,16 @@ impl Wire for ErrorObject {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::optional(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.optional(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ErrorObject);
@@ -115,15 +116,16 @@ impl Wire for HeaderMismatchError {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            error: decode::required(&mut extra, "error")?,
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            extra,
+            error: fields.required(0)?,
+            id: fields.optional(1)?,
+            jsonrpc: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(HeaderMismatchError);
@@ -174,15 +176,16 @@ impl Wire for HeaderMismatchErrorBody {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::optional(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.optional(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(HeaderMismatchErrorBody);
@@ -233,15 +236,16 @@ impl Wire for InternalError {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::optional(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.optional(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InternalError);
@@ -292,15 +296,16 @@ impl Wire for InvalidParamsError {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::optional(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.optional(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InvalidParamsError);
@@ -351,15 +356,16 @@ impl Wire for InvalidRequestError {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::optional(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.optional(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InvalidRequestError);
@@ -415,15 +421,16 @@ impl Wire for JsonRpcErrorResponse {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            error: decode::required(&mut extra, "error")?,
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            extra,
+            error: fields.required(0)?,
+            id: fields.optional(1)?,
+            jsonrpc: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(JsonRpcErrorResponse);
@@ -474,15 +481,16 @@ impl Wire for MethodNotFoundError {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::optional(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.optional(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(MethodNotFoundError);
@@ -536,15 +544,16 @@ impl Wire for MissingRequiredClientCapabilityError {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            error: decode::required(&mut extra, "error")?,
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            extra,
+            error: fields.required(0)?,
+            id: fields.optional(1)?,
+            jsonrpc: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(MissingRequiredClientCapabilityError);
@@ -595,15 +604,16 @@ impl Wire for MissingRequiredClientCapabilityErrorBody {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::required(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.required(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(MissingRequiredClientCapabilityErrorBody);
@@ -645,13 +655,14 @@ impl Wire for MissingRequiredClientCapabilityErrorBodyData {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            required_capabilities: decode::required(&mut extra, "requiredCapabilities")?,
-            extra,
+            required_capabilities: fields.required(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(MissingRequiredClientCapabilityErrorBodyData);
@@ -702,15 +713,16 @@ impl Wire for ParseError {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::optional(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.optional(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ParseError);
@@ -765,15 +777,16 @@ impl Wire for UrlElicitationRequiredError {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            error: decode::required(&mut extra, "error")?,
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            extra,
+            error: fields.required(0)?,
+            id: fields.optional(1)?,
+            jsonrpc: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(UrlElicitationRequiredError);
@@ -825,15 +838,16 @@ impl Wire for UrlElicitationRequiredErrorBody {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::required(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.required(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(UrlElicitationRequiredErrorBody);
@@ -875,13 +889,14 @@ impl Wire for UrlElicitationRequiredErrorBodyData {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            elicitations: decode::required(&mut extra, "elicitations")?,
-            extra,
+            elicitations: fields.required(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(UrlElicitationRequiredErrorBodyData);
@@ -935,15 +950,16 @@ impl Wire for UnsupportedProtocolVersionError {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            error: decode::required(&mut extra, "error")?,
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            extra,
+            error: fields.required(0)?,
+            id: fields.optional(1)?,
+            jsonrpc: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(UnsupportedProtocolVersionError);
@@ -994,15 +1010,16 @@ impl Wire for UnsupportedProtocolVersionErrorBody {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::required(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.required(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(UnsupportedProtocolVersionErrorBody);
@@ -1044,14 +1061,15 @@ impl Wire for UnsupportedProtocolVersionErrorBodyData {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            requested: decode::required(&mut extra, "requested")?,
-            supported: decode::required(&mut extra, "supported")?,
-            extra,
+            requested: fields.required(0)?,
+            supported: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(UnsupportedProtocolVersionErrorBodyData);

@@ -43,15 +43,16 @@ impl Wire for JsonRpcBatchRequestItem {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Request),
-                |json| Wire::from_json(json).map(Self::Notification),
+                |source| Wire::from_source(source).map(Self::Request),
+                |source| Wire::from_source(source).map(Self::Notification),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(JsonRpcBatchRequestItem);
@@ -96,15 +97,16 @@ impl Wire for JsonRpcBatchResponseItem {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::ResultResponse),
-                |json| Wire::from_json(json).map(Self::ErrorResponse),
+                |source| Wire::from_source(source).map(Self::ResultResponse),
+                |source| Wire::from_source(source).map(Self::ErrorResponse),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(JsonRpcBatchResponseItem);
@@ -181,19 +183,20 @@ impl Wire for JsonRpcMessage {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Request),
-                |json| Wire::from_json(json).map(Self::Notification),
-                |json| Wire::from_json(json).map(Self::ResultResponse),
-                |json| Wire::from_json(json).map(Self::ErrorResponse),
-                |json| Wire::from_json(json).map(Self::BatchRequestItems),
-                |json| Wire::from_json(json).map(Self::BatchResponseItems),
+                |source| Wire::from_source(source).map(Self::Request),
+                |source| Wire::from_source(source).map(Self::Notification),
+                |source| Wire::from_source(source).map(Self::ResultResponse),
+                |source| Wire::from_source(source).map(Self::ErrorResponse),
+                |source| Wire::from_source(source).map(Self::BatchRequestItems),
+                |source| Wire::from_source(source).map(Self::BatchResponseItems),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(JsonRpcMessage);
@@ -245,15 +248,16 @@ impl Wire for JsonRpcNotification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            jsonrpc: fields.required(0)?,
+            method: fields.required(1)?,
+            params: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(JsonRpcNotification);
@@ -309,16 +313,17 @@ impl Wire for JsonRpcRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(JsonRpcRequest);
@@ -359,15 +364,16 @@ impl Wire for JsonRpcResponse {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Result),
-                |json| Wire::from_json(json).map(Self::Error),
+                |source| Wire::from_source(source).map(Self::Result),
+                |source| Wire::from_source(source).map(Self::Error),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(JsonRpcResponse);
@@ -413,15 +419,16 @@ impl Wire for JsonRpcResultResponse {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            result: decode::required(&mut extra, "result")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            result: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(JsonRpcResultResponse);

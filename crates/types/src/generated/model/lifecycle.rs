@@ -109,18 +109,19 @@ impl Wire for ClientCapabilities {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            elicitation: decode::optional(&mut extra, "elicitation")?,
-            experimental: decode::optional(&mut extra, "experimental")?,
-            extensions: decode::optional(&mut extra, "extensions")?,
-            roots: decode::optional(&mut extra, "roots")?,
-            sampling: decode::optional(&mut extra, "sampling")?,
-            tasks: decode::optional(&mut extra, "tasks")?,
-            extra,
+            elicitation: fields.optional(0)?,
+            experimental: fields.optional(1)?,
+            extensions: fields.optional(2)?,
+            roots: fields.optional(3)?,
+            sampling: fields.optional(4)?,
+            tasks: fields.optional(5)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilities);
@@ -180,14 +181,15 @@ impl Wire for ClientCapabilitiesElicitation {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            form: decode::optional(&mut extra, "form")?,
-            url: decode::optional(&mut extra, "url")?,
-            extra,
+            form: fields.optional(0)?,
+            url: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesElicitation);
@@ -218,10 +220,11 @@ impl Wire for ClientCapabilitiesElicitationForm {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesElicitationForm);
@@ -252,10 +255,11 @@ impl Wire for ClientCapabilitiesElicitationUrl {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesElicitationUrl);
@@ -298,13 +302,14 @@ impl Wire for ClientCapabilitiesRoots {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            list_changed: decode::optional(&mut extra, "listChanged")?,
-            extra,
+            list_changed: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesRoots);
@@ -364,14 +369,15 @@ impl Wire for ClientCapabilitiesSampling {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            context: decode::optional(&mut extra, "context")?,
-            tools: decode::optional(&mut extra, "tools")?,
-            extra,
+            context: fields.optional(0)?,
+            tools: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesSampling);
@@ -402,10 +408,11 @@ impl Wire for ClientCapabilitiesSamplingContext {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesSamplingContext);
@@ -436,10 +443,11 @@ impl Wire for ClientCapabilitiesSamplingTools {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesSamplingTools);
@@ -512,15 +520,16 @@ impl Wire for ClientCapabilitiesTasks {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            cancel: decode::optional(&mut extra, "cancel")?,
-            list: decode::optional(&mut extra, "list")?,
-            requests: decode::optional(&mut extra, "requests")?,
-            extra,
+            cancel: fields.optional(0)?,
+            list: fields.optional(1)?,
+            requests: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesTasks);
@@ -551,10 +560,11 @@ impl Wire for ClientCapabilitiesTasksCancel {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesTasksCancel);
@@ -585,10 +595,11 @@ impl Wire for ClientCapabilitiesTasksList {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesTasksList);
@@ -654,14 +665,15 @@ impl Wire for ClientCapabilitiesTasksRequests {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            elicitation: decode::optional(&mut extra, "elicitation")?,
-            sampling: decode::optional(&mut extra, "sampling")?,
-            extra,
+            elicitation: fields.optional(0)?,
+            sampling: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesTasksRequests);
@@ -713,13 +725,14 @@ impl Wire for ClientCapabilitiesTasksRequestsElicitation {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            create: decode::optional(&mut extra, "create")?,
-            extra,
+            create: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesTasksRequestsElicitation);
@@ -750,10 +763,11 @@ impl Wire for ClientCapabilitiesTasksRequestsElicitationCreate {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesTasksRequestsElicitationCreate);
@@ -806,13 +820,14 @@ impl Wire for ClientCapabilitiesTasksRequestsSampling {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            create_message: decode::optional(&mut extra, "createMessage")?,
-            extra,
+            create_message: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesTasksRequestsSampling);
@@ -843,10 +858,11 @@ impl Wire for ClientCapabilitiesTasksRequestsSamplingCreateMessage {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesTasksRequestsSamplingCreateMessage);
@@ -894,16 +910,17 @@ impl Wire for DiscoverRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(DiscoverRequest);
@@ -1008,19 +1025,20 @@ impl Wire for DiscoverResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            cache_scope: decode::optional(&mut extra, "cacheScope")?,
-            capabilities: decode::required(&mut extra, "capabilities")?,
-            instructions: decode::optional(&mut extra, "instructions")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            supported_versions: decode::required(&mut extra, "supportedVersions")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            cache_scope: fields.optional(1)?,
+            capabilities: fields.required(2)?,
+            instructions: fields.optional(3)?,
+            result_type: fields.optional(4)?,
+            supported_versions: fields.required(5)?,
+            ttl_ms: fields.optional(6)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(DiscoverResult);
@@ -1065,15 +1083,16 @@ impl Wire for DiscoverResultResponse {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            result: decode::required(&mut extra, "result")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            result: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(DiscoverResultResponse);
@@ -1158,18 +1177,19 @@ impl Wire for Implementation {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            description: decode::optional(&mut extra, "description")?,
-            icons: decode::optional(&mut extra, "icons")?,
-            name: decode::required(&mut extra, "name")?,
-            title: decode::optional(&mut extra, "title")?,
-            version: decode::required(&mut extra, "version")?,
-            website_url: decode::optional(&mut extra, "websiteUrl")?,
-            extra,
+            description: fields.optional(0)?,
+            icons: fields.optional(1)?,
+            name: fields.required(2)?,
+            title: fields.optional(3)?,
+            version: fields.required(4)?,
+            website_url: fields.optional(5)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Implementation);
@@ -1233,16 +1253,17 @@ impl Wire for InitializeRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::optional(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.optional(0)?,
+            jsonrpc: fields.optional(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InitializeRequest);
@@ -1310,16 +1331,17 @@ impl Wire for InitializeRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            capabilities: decode::required(&mut extra, "capabilities")?,
-            client_info: decode::required(&mut extra, "clientInfo")?,
-            protocol_version: decode::required(&mut extra, "protocolVersion")?,
-            extra,
+            meta: fields.optional(0)?,
+            capabilities: fields.required(1)?,
+            client_info: fields.required(2)?,
+            protocol_version: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InitializeRequestParams);
@@ -1397,17 +1419,18 @@ impl Wire for InitializeResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            capabilities: decode::required(&mut extra, "capabilities")?,
-            instructions: decode::optional(&mut extra, "instructions")?,
-            protocol_version: decode::required(&mut extra, "protocolVersion")?,
-            server_info: decode::required(&mut extra, "serverInfo")?,
-            extra,
+            meta: fields.optional(0)?,
+            capabilities: fields.required(1)?,
+            instructions: fields.optional(2)?,
+            protocol_version: fields.required(3)?,
+            server_info: fields.required(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InitializeResult);
@@ -1464,15 +1487,16 @@ impl Wire for InitializedNotification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            jsonrpc: decode::optional(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            jsonrpc: fields.optional(0)?,
+            method: fields.required(1)?,
+            params: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InitializedNotification);
@@ -1539,16 +1563,17 @@ impl Wire for PingRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::optional(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            id: fields.optional(0)?,
+            jsonrpc: fields.optional(1)?,
+            method: fields.required(2)?,
+            params: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PingRequest);
@@ -1685,20 +1710,21 @@ impl Wire for ServerCapabilities {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            completions: decode::optional(&mut extra, "completions")?,
-            experimental: decode::optional(&mut extra, "experimental")?,
-            extensions: decode::optional(&mut extra, "extensions")?,
-            logging: decode::optional(&mut extra, "logging")?,
-            prompts: decode::optional(&mut extra, "prompts")?,
-            resources: decode::optional(&mut extra, "resources")?,
-            tasks: decode::optional(&mut extra, "tasks")?,
-            tools: decode::optional(&mut extra, "tools")?,
-            extra,
+            completions: fields.optional(0)?,
+            experimental: fields.optional(1)?,
+            extensions: fields.optional(2)?,
+            logging: fields.optional(3)?,
+            prompts: fields.optional(4)?,
+            resources: fields.optional(5)?,
+            tasks: fields.optional(6)?,
+            tools: fields.optional(7)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilities);
@@ -1729,10 +1755,11 @@ impl Wire for ServerCapabilitiesCompletions {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesCompletions);
@@ -1763,10 +1790,11 @@ impl Wire for ServerCapabilitiesLogging {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesLogging);
@@ -1809,13 +1837,14 @@ impl Wire for ServerCapabilitiesPrompts {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            list_changed: decode::optional(&mut extra, "listChanged")?,
-            extra,
+            list_changed: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesPrompts);
@@ -1870,14 +1899,15 @@ impl Wire for ServerCapabilitiesResources {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            list_changed: decode::optional(&mut extra, "listChanged")?,
-            subscribe: decode::optional(&mut extra, "subscribe")?,
-            extra,
+            list_changed: fields.optional(0)?,
+            subscribe: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesResources);
@@ -1950,15 +1980,16 @@ impl Wire for ServerCapabilitiesTasks {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            cancel: decode::optional(&mut extra, "cancel")?,
-            list: decode::optional(&mut extra, "list")?,
-            requests: decode::optional(&mut extra, "requests")?,
-            extra,
+            cancel: fields.optional(0)?,
+            list: fields.optional(1)?,
+            requests: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesTasks);
@@ -1989,10 +2020,11 @@ impl Wire for ServerCapabilitiesTasksCancel {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesTasksCancel);
@@ -2023,10 +2055,11 @@ impl Wire for ServerCapabilitiesTasksList {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesTasksList);
@@ -2073,13 +2106,14 @@ impl Wire for ServerCapabilitiesTasksRequests {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            tools: decode::optional(&mut extra, "tools")?,
-            extra,
+            tools: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesTasksRequests);
@@ -2126,13 +2160,14 @@ impl Wire for ServerCapabilitiesTasksRequestsTools {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            call: decode::optional(&mut extra, "call")?,
-            extra,
+            call: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesTasksRequestsTools);
@@ -2163,10 +2198,11 @@ impl Wire for ServerCapabilitiesTasksRequestsToolsCall {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesTasksRequestsToolsCall);
@@ -2209,13 +2245,14 @@ impl Wire for ServerCapabilitiesTools {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            list_changed: decode::optional(&mut extra, "listChanged")?,
-            extra,
+            list_changed: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesTools);

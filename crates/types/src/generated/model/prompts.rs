@@ -40,14 +40,15 @@ impl Wire for CompleteArgument {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            name: decode::required(&mut extra, "name")?,
-            value: decode::required(&mut extra, "value")?,
-            extra,
+            name: fields.required(0)?,
+            value: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CompleteArgument);
@@ -89,13 +90,14 @@ impl Wire for CompleteContext {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            arguments: decode::optional(&mut extra, "arguments")?,
-            extra,
+            arguments: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CompleteContext);
@@ -135,15 +137,16 @@ impl Wire for CompleteReference {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Prompt),
-                |json| Wire::from_json(json).map(Self::ResourceTemplate),
+                |source| Wire::from_source(source).map(Self::Prompt),
+                |source| Wire::from_source(source).map(Self::ResourceTemplate),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(CompleteReference);
@@ -207,16 +210,17 @@ impl Wire for CompleteRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::optional(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.optional(0)?,
+            jsonrpc: fields.optional(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CompleteRequest);
@@ -285,16 +289,17 @@ impl Wire for CompleteRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            argument: decode::required(&mut extra, "argument")?,
-            context: decode::optional(&mut extra, "context")?,
-            reference: decode::required(&mut extra, "ref")?,
-            extra,
+            meta: fields.optional(0)?,
+            argument: fields.required(1)?,
+            context: fields.optional(2)?,
+            reference: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CompleteRequestParams);
@@ -354,15 +359,16 @@ impl Wire for CompleteResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            completion: decode::required(&mut extra, "completion")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            extra,
+            meta: fields.optional(0)?,
+            completion: fields.required(1)?,
+            result_type: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CompleteResult);
@@ -407,15 +413,16 @@ impl Wire for CompleteResultResponse {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            result: decode::required(&mut extra, "result")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            result: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CompleteResultResponse);
@@ -476,15 +483,16 @@ impl Wire for Completion {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            has_more: decode::optional(&mut extra, "hasMore")?,
-            total: decode::optional(&mut extra, "total")?,
-            values: decode::required(&mut extra, "values")?,
-            extra,
+            has_more: fields.optional(0)?,
+            total: fields.optional(1)?,
+            values: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Completion);
@@ -548,16 +556,17 @@ impl Wire for GetPromptRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::optional(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.optional(0)?,
+            jsonrpc: fields.optional(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetPromptRequest);
@@ -644,17 +653,18 @@ impl Wire for GetPromptRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            arguments: decode::optional(&mut extra, "arguments")?,
-            input_responses: decode::optional(&mut extra, "inputResponses")?,
-            name: decode::required(&mut extra, "name")?,
-            request_state: decode::optional(&mut extra, "requestState")?,
-            extra,
+            meta: fields.optional(0)?,
+            arguments: fields.optional(1)?,
+            input_responses: fields.optional(2)?,
+            name: fields.required(3)?,
+            request_state: fields.optional(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetPromptRequestParams);
@@ -729,16 +739,17 @@ impl Wire for GetPromptResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            description: decode::optional(&mut extra, "description")?,
-            messages: decode::required(&mut extra, "messages")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            extra,
+            meta: fields.optional(0)?,
+            description: fields.optional(1)?,
+            messages: fields.required(2)?,
+            result_type: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetPromptResult);
@@ -789,15 +800,16 @@ impl Wire for GetPromptResultResponse {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            result: decode::required(&mut extra, "result")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            result: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetPromptResultResponse);
@@ -837,15 +849,16 @@ impl Wire for GetPromptResultResponseResult {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::InputRequired),
-                |json| Wire::from_json(json).map(Self::GetPrompt),
+                |source| Wire::from_source(source).map(Self::InputRequired),
+                |source| Wire::from_source(source).map(Self::GetPrompt),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(GetPromptResultResponseResult);
@@ -915,16 +928,17 @@ impl Wire for ListPromptsRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::optional(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            id: fields.optional(0)?,
+            jsonrpc: fields.optional(1)?,
+            method: fields.required(2)?,
+            params: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListPromptsRequest);
@@ -1020,18 +1034,19 @@ impl Wire for ListPromptsResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            cache_scope: decode::optional(&mut extra, "cacheScope")?,
-            next_cursor: decode::optional(&mut extra, "nextCursor")?,
-            prompts: decode::required(&mut extra, "prompts")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            cache_scope: fields.optional(1)?,
+            next_cursor: fields.optional(2)?,
+            prompts: fields.required(3)?,
+            result_type: fields.optional(4)?,
+            ttl_ms: fields.optional(5)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListPromptsResult);
@@ -1076,15 +1091,16 @@ impl Wire for ListPromptsResultResponse {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            result: decode::required(&mut extra, "result")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            result: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListPromptsResultResponse);
@@ -1178,18 +1194,19 @@ impl Wire for Prompt {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            arguments: decode::optional(&mut extra, "arguments")?,
-            description: decode::optional(&mut extra, "description")?,
-            icons: decode::optional(&mut extra, "icons")?,
-            name: decode::required(&mut extra, "name")?,
-            title: decode::optional(&mut extra, "title")?,
-            extra,
+            meta: fields.optional(0)?,
+            arguments: fields.optional(1)?,
+            description: fields.optional(2)?,
+            icons: fields.optional(3)?,
+            name: fields.required(4)?,
+            title: fields.optional(5)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Prompt);
@@ -1257,16 +1274,17 @@ impl Wire for PromptArgument {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            description: decode::optional(&mut extra, "description")?,
-            name: decode::required(&mut extra, "name")?,
-            required: decode::optional(&mut extra, "required")?,
-            title: decode::optional(&mut extra, "title")?,
-            extra,
+            description: fields.optional(0)?,
+            name: fields.required(1)?,
+            required: fields.optional(2)?,
+            title: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PromptArgument);
@@ -1310,14 +1328,15 @@ impl Wire for PromptMessage {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            content: decode::required(&mut extra, "content")?,
-            role: decode::required(&mut extra, "role")?,
-            extra,
+            content: fields.required(0)?,
+            role: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PromptMessage);
@@ -1369,15 +1388,16 @@ impl Wire for PromptReference {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            name: decode::required(&mut extra, "name")?,
-            title: decode::optional(&mut extra, "title")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            name: fields.required(0)?,
+            title: fields.optional(1)?,
+            kind: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PromptReference);

@@ -68,16 +68,17 @@ impl Wire for ListResourceTemplatesRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::optional(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            id: fields.optional(0)?,
+            jsonrpc: fields.optional(1)?,
+            method: fields.required(2)?,
+            params: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListResourceTemplatesRequest);
@@ -174,18 +175,19 @@ impl Wire for ListResourceTemplatesResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            cache_scope: decode::optional(&mut extra, "cacheScope")?,
-            next_cursor: decode::optional(&mut extra, "nextCursor")?,
-            resource_templates: decode::required(&mut extra, "resourceTemplates")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            cache_scope: fields.optional(1)?,
+            next_cursor: fields.optional(2)?,
+            resource_templates: fields.required(3)?,
+            result_type: fields.optional(4)?,
+            ttl_ms: fields.optional(5)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListResourceTemplatesResult);
@@ -233,15 +235,16 @@ impl Wire for ListResourceTemplatesResultResponse {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            result: decode::required(&mut extra, "result")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            result: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListResourceTemplatesResultResponse);
@@ -311,16 +314,17 @@ impl Wire for ListResourcesRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::optional(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            id: fields.optional(0)?,
+            jsonrpc: fields.optional(1)?,
+            method: fields.required(2)?,
+            params: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListResourcesRequest);
@@ -416,18 +420,19 @@ impl Wire for ListResourcesResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            cache_scope: decode::optional(&mut extra, "cacheScope")?,
-            next_cursor: decode::optional(&mut extra, "nextCursor")?,
-            resources: decode::required(&mut extra, "resources")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            cache_scope: fields.optional(1)?,
+            next_cursor: fields.optional(2)?,
+            resources: fields.required(3)?,
+            result_type: fields.optional(4)?,
+            ttl_ms: fields.optional(5)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListResourcesResult);
@@ -472,15 +477,16 @@ impl Wire for ListResourcesResultResponse {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            result: decode::required(&mut extra, "result")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            result: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListResourcesResultResponse);
@@ -544,16 +550,17 @@ impl Wire for ReadResourceRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::optional(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.optional(0)?,
+            jsonrpc: fields.optional(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ReadResourceRequest);
@@ -630,16 +637,17 @@ impl Wire for ReadResourceRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            input_responses: decode::optional(&mut extra, "inputResponses")?,
-            request_state: decode::optional(&mut extra, "requestState")?,
-            uri: decode::required(&mut extra, "uri")?,
-            extra,
+            meta: fields.optional(0)?,
+            input_responses: fields.optional(1)?,
+            request_state: fields.optional(2)?,
+            uri: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ReadResourceRequestParams);
@@ -726,17 +734,18 @@ impl Wire for ReadResourceResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            cache_scope: decode::optional(&mut extra, "cacheScope")?,
-            contents: decode::required(&mut extra, "contents")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            cache_scope: fields.optional(1)?,
+            contents: fields.required(2)?,
+            result_type: fields.optional(3)?,
+            ttl_ms: fields.optional(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ReadResourceResult);
@@ -787,15 +796,16 @@ impl Wire for ReadResourceResultResponse {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            result: decode::required(&mut extra, "result")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            result: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ReadResourceResultResponse);
@@ -835,15 +845,16 @@ impl Wire for ReadResourceResultResponseResult {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::InputRequired),
-                |json| Wire::from_json(json).map(Self::ReadResource),
+                |source| Wire::from_source(source).map(Self::InputRequired),
+                |source| Wire::from_source(source).map(Self::ReadResource),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ReadResourceResultResponseResult);
@@ -959,21 +970,22 @@ impl Wire for Resource {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            annotations: decode::optional(&mut extra, "annotations")?,
-            description: decode::optional(&mut extra, "description")?,
-            icons: decode::optional(&mut extra, "icons")?,
-            mime_type: decode::optional(&mut extra, "mimeType")?,
-            name: decode::required(&mut extra, "name")?,
-            size: decode::optional(&mut extra, "size")?,
-            title: decode::optional(&mut extra, "title")?,
-            uri: decode::required(&mut extra, "uri")?,
-            extra,
+            meta: fields.optional(0)?,
+            annotations: fields.optional(1)?,
+            description: fields.optional(2)?,
+            icons: fields.optional(3)?,
+            mime_type: fields.optional(4)?,
+            name: fields.required(5)?,
+            size: fields.optional(6)?,
+            title: fields.optional(7)?,
+            uri: fields.required(8)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Resource);
@@ -1025,14 +1037,15 @@ impl Wire for ResourceRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            uri: decode::required(&mut extra, "uri")?,
-            extra,
+            meta: fields.optional(0)?,
+            uri: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ResourceRequestParams);
@@ -1139,20 +1152,21 @@ impl Wire for ResourceTemplate {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            annotations: decode::optional(&mut extra, "annotations")?,
-            description: decode::optional(&mut extra, "description")?,
-            icons: decode::optional(&mut extra, "icons")?,
-            mime_type: decode::optional(&mut extra, "mimeType")?,
-            name: decode::required(&mut extra, "name")?,
-            title: decode::optional(&mut extra, "title")?,
-            uri_template: decode::required(&mut extra, "uriTemplate")?,
-            extra,
+            meta: fields.optional(0)?,
+            annotations: fields.optional(1)?,
+            description: fields.optional(2)?,
+            icons: fields.optional(3)?,
+            mime_type: fields.optional(4)?,
+            name: fields.required(5)?,
+            title: fields.optional(6)?,
+            uri_template: fields.required(7)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ResourceTemplate);
@@ -1194,14 +1208,15 @@ impl Wire for ResourceTemplateReference {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            kind: decode::required(&mut extra, "type")?,
-            uri: decode::required(&mut extra, "uri")?,
-            extra,
+            kind: fields.required(0)?,
+            uri: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ResourceTemplateReference);

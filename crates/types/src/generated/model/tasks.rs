@@ -49,16 +49,17 @@ impl Wire for CancelTaskRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CancelTaskRequest);
@@ -108,14 +109,15 @@ impl Wire for CancelTaskRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            extra,
+            meta: fields.optional(0)?,
+            task_id: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CancelTaskRequestParams);
@@ -215,20 +217,21 @@ impl Wire for CancelTaskResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            created_at: decode::required(&mut extra, "createdAt")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval: decode::optional(&mut extra, "pollInterval")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl: decode::optional(&mut extra, "ttl")?,
-            extra,
+            meta: fields.optional(0)?,
+            created_at: fields.required(1)?,
+            last_updated_at: fields.required(2)?,
+            poll_interval: fields.optional(3)?,
+            status: fields.required(4)?,
+            status_message: fields.optional(5)?,
+            task_id: fields.required(6)?,
+            ttl: fields.optional(7)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CancelTaskResult);
@@ -277,14 +280,15 @@ impl Wire for CreateTaskResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            task: decode::required(&mut extra, "task")?,
-            extra,
+            meta: fields.optional(0)?,
+            task: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CreateTaskResult);
@@ -335,16 +339,17 @@ impl Wire for GetTaskPayloadRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetTaskPayloadRequest);
@@ -394,14 +399,15 @@ impl Wire for GetTaskPayloadRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            extra,
+            meta: fields.optional(0)?,
+            task_id: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetTaskPayloadRequestParams);
@@ -444,13 +450,14 @@ impl Wire for GetTaskPayloadResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            extra,
+            meta: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetTaskPayloadResult);
@@ -498,16 +505,17 @@ impl Wire for GetTaskRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetTaskRequest);
@@ -557,14 +565,15 @@ impl Wire for GetTaskRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            extra,
+            meta: fields.optional(0)?,
+            task_id: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetTaskRequestParams);
@@ -664,20 +673,21 @@ impl Wire for GetTaskResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            created_at: decode::required(&mut extra, "createdAt")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval: decode::optional(&mut extra, "pollInterval")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl: decode::optional(&mut extra, "ttl")?,
-            extra,
+            meta: fields.optional(0)?,
+            created_at: fields.required(1)?,
+            last_updated_at: fields.required(2)?,
+            poll_interval: fields.optional(3)?,
+            status: fields.required(4)?,
+            status_message: fields.optional(5)?,
+            task_id: fields.required(6)?,
+            ttl: fields.optional(7)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetTaskResult);
@@ -734,16 +744,17 @@ impl Wire for ListTasksRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListTasksRequest);
@@ -803,15 +814,16 @@ impl Wire for ListTasksResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            next_cursor: decode::optional(&mut extra, "nextCursor")?,
-            tasks: decode::required(&mut extra, "tasks")?,
-            extra,
+            meta: fields.optional(0)?,
+            next_cursor: fields.optional(1)?,
+            tasks: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListTasksResult);
@@ -848,13 +860,14 @@ impl Wire for RelatedTaskMetadata {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            task_id: decode::required(&mut extra, "taskId")?,
-            extra,
+            task_id: fields.required(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(RelatedTaskMetadata);
@@ -945,19 +958,20 @@ impl Wire for Task {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            created_at: decode::required(&mut extra, "createdAt")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval: decode::optional(&mut extra, "pollInterval")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl: decode::optional(&mut extra, "ttl")?,
-            extra,
+            created_at: fields.required(0)?,
+            last_updated_at: fields.required(1)?,
+            poll_interval: fields.optional(2)?,
+            status: fields.required(3)?,
+            status_message: fields.optional(4)?,
+            task_id: fields.required(5)?,
+            ttl: fields.optional(6)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Task);
@@ -1012,14 +1026,15 @@ impl Wire for TaskAugmentedRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            task: decode::optional(&mut extra, "task")?,
-            extra,
+            meta: fields.optional(0)?,
+            task: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(TaskAugmentedRequestParams);
@@ -1061,13 +1076,14 @@ impl Wire for TaskMetadata {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            ttl: decode::optional(&mut extra, "ttl")?,
-            extra,
+            ttl: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(TaskMetadata);
@@ -1115,9 +1131,9 @@ impl Wire for TaskStatus {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::choice(
-            json,
+            source,
             &[
                 Self::Cancelled,
                 Self::Completed,
@@ -1127,6 +1143,7 @@ impl Wire for TaskStatus {
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(TaskStatus);
@@ -1173,15 +1190,16 @@ impl Wire for TaskStatusNotification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            jsonrpc: fields.required(0)?,
+            method: fields.required(1)?,
+            params: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(TaskStatusNotification);
@@ -1281,20 +1299,21 @@ impl Wire for TaskStatusNotificationParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            created_at: decode::required(&mut extra, "createdAt")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval: decode::optional(&mut extra, "pollInterval")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl: decode::optional(&mut extra, "ttl")?,
-            extra,
+            meta: fields.optional(0)?,
+            created_at: fields.required(1)?,
+            last_updated_at: fields.required(2)?,
+            poll_interval: fields.optional(3)?,
+            status: fields.required(4)?,
+            status_message: fields.optional(5)?,
+            task_id: fields.required(6)?,
+            ttl: fields.optional(7)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(TaskStatusNotificationParams);
@@ -1330,9 +1349,10 @@ impl Wire for TaskSupport {
     fn shape() -> &'static Shape {
         const { &Shape::Enum(&["forbidden", "optional", "required"]) }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        decode::choice(json, &[Self::Forbidden, Self::Optional, Self::Required])
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        decode::choice(source, &[Self::Forbidden, Self::Optional, Self::Required])
     }
+    from_json!();
 }
 
 deserialize!(TaskSupport);

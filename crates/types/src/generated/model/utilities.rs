@@ -52,15 +52,16 @@ impl Wire for CancelledNotification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            jsonrpc: decode::optional(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            jsonrpc: fields.optional(0)?,
+            method: fields.required(1)?,
+            params: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CancelledNotification);
@@ -126,15 +127,16 @@ impl Wire for CancelledNotificationParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            reason: decode::optional(&mut extra, "reason")?,
-            request_id: decode::optional(&mut extra, "requestId")?,
-            extra,
+            meta: fields.optional(0)?,
+            reason: fields.optional(1)?,
+            request_id: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CancelledNotificationParams);
@@ -205,9 +207,9 @@ impl Wire for LoggingLevel {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::choice(
-            json,
+            source,
             &[
                 Self::Alert,
                 Self::Critical,
@@ -220,6 +222,7 @@ impl Wire for LoggingLevel {
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(LoggingLevel);
@@ -273,15 +276,16 @@ impl Wire for LoggingMessageNotification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            jsonrpc: decode::optional(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            jsonrpc: fields.optional(0)?,
+            method: fields.required(1)?,
+            params: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(LoggingMessageNotification);
@@ -344,16 +348,17 @@ impl Wire for LoggingMessageNotificationParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            data: decode::required(&mut extra, "data")?,
-            level: decode::required(&mut extra, "level")?,
-            logger: decode::optional(&mut extra, "logger")?,
-            extra,
+            meta: fields.optional(0)?,
+            data: fields.required(1)?,
+            level: fields.required(2)?,
+            logger: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(LoggingMessageNotificationParams);
@@ -407,15 +412,16 @@ impl Wire for ProgressNotification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            jsonrpc: decode::optional(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            jsonrpc: fields.optional(0)?,
+            method: fields.required(1)?,
+            params: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ProgressNotification);
@@ -491,17 +497,18 @@ impl Wire for ProgressNotificationParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            message: decode::optional(&mut extra, "message")?,
-            progress: decode::required(&mut extra, "progress")?,
-            progress_token: decode::required(&mut extra, "progressToken")?,
-            total: decode::optional(&mut extra, "total")?,
-            extra,
+            meta: fields.optional(0)?,
+            message: fields.optional(1)?,
+            progress: fields.required(2)?,
+            progress_token: fields.required(3)?,
+            total: fields.optional(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ProgressNotificationParams);
@@ -568,16 +575,17 @@ impl Wire for SetLevelRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::optional(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.optional(0)?,
+            jsonrpc: fields.optional(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(SetLevelRequest);
@@ -626,14 +634,15 @@ impl Wire for SetLevelRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            level: decode::required(&mut extra, "level")?,
-            extra,
+            meta: fields.optional(0)?,
+            level: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(SetLevelRequestParams);

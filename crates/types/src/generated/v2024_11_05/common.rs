@@ -56,17 +56,18 @@ impl Wire for ClientNotification {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Cancelled),
-                |json| Wire::from_json(json).map(Self::Initialized),
-                |json| Wire::from_json(json).map(Self::Progress),
-                |json| Wire::from_json(json).map(Self::RootsListChanged),
+                |source| Wire::from_source(source).map(Self::Cancelled),
+                |source| Wire::from_source(source).map(Self::Initialized),
+                |source| Wire::from_source(source).map(Self::Progress),
+                |source| Wire::from_source(source).map(Self::RootsListChanged),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ClientNotification);
@@ -205,26 +206,27 @@ impl Wire for ClientRequest {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Initialize),
-                |json| Wire::from_json(json).map(Self::Ping),
-                |json| Wire::from_json(json).map(Self::ListResources),
-                |json| Wire::from_json(json).map(Self::ListResourceTemplates),
-                |json| Wire::from_json(json).map(Self::ReadResource),
-                |json| Wire::from_json(json).map(Self::Subscribe),
-                |json| Wire::from_json(json).map(Self::Unsubscribe),
-                |json| Wire::from_json(json).map(Self::ListPrompts),
-                |json| Wire::from_json(json).map(Self::GetPrompt),
-                |json| Wire::from_json(json).map(Self::ListTools),
-                |json| Wire::from_json(json).map(Self::CallTool),
-                |json| Wire::from_json(json).map(Self::SetLevel),
-                |json| Wire::from_json(json).map(Self::Complete),
+                |source| Wire::from_source(source).map(Self::Initialize),
+                |source| Wire::from_source(source).map(Self::Ping),
+                |source| Wire::from_source(source).map(Self::ListResources),
+                |source| Wire::from_source(source).map(Self::ListResourceTemplates),
+                |source| Wire::from_source(source).map(Self::ReadResource),
+                |source| Wire::from_source(source).map(Self::Subscribe),
+                |source| Wire::from_source(source).map(Self::Unsubscribe),
+                |source| Wire::from_source(source).map(Self::ListPrompts),
+                |source| Wire::from_source(source).map(Self::GetPrompt),
+                |source| Wire::from_source(source).map(Self::ListTools),
+                |source| Wire::from_source(source).map(Self::CallTool),
+                |source| Wire::from_source(source).map(Self::SetLevel),
+                |source| Wire::from_source(source).map(Self::Complete),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ClientRequest);
@@ -273,16 +275,17 @@ impl Wire for ClientResult {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Base),
-                |json| Wire::from_json(json).map(Self::CreateMessage),
-                |json| Wire::from_json(json).map(Self::ListRoots),
+                |source| Wire::from_source(source).map(Self::Base),
+                |source| Wire::from_source(source).map(Self::CreateMessage),
+                |source| Wire::from_source(source).map(Self::ListRoots),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ClientResult);
@@ -324,9 +327,10 @@ impl Wire for IncludeContext {
     fn shape() -> &'static Shape {
         const { &Shape::Enum(&["allServers", "none", "thisServer"]) }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        decode::choice(json, &[Self::AllServers, Self::None, Self::ThisServer])
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        decode::choice(source, &[Self::AllServers, Self::None, Self::ThisServer])
     }
+    from_json!();
 }
 
 deserialize!(IncludeContext);
@@ -377,14 +381,15 @@ impl Wire for Notification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Notification);
@@ -422,13 +427,14 @@ impl Wire for NotificationParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            extra,
+            meta: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(NotificationParams);
@@ -474,14 +480,15 @@ impl Wire for PaginatedRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PaginatedRequest);
@@ -534,14 +541,15 @@ impl Wire for PaginatedRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            cursor: decode::optional(&mut extra, "cursor")?,
-            extra,
+            meta: fields.optional(0)?,
+            cursor: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PaginatedRequestParams);
@@ -587,14 +595,15 @@ impl Wire for PaginatedResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            next_cursor: decode::optional(&mut extra, "nextCursor")?,
-            extra,
+            meta: fields.optional(0)?,
+            next_cursor: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PaginatedResult);
@@ -655,14 +664,15 @@ impl Wire for Request {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Request);
@@ -713,13 +723,14 @@ impl Wire for RequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            extra,
+            meta: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(RequestParams);
@@ -760,13 +771,14 @@ impl Wire for BaseResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            extra,
+            meta: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(BaseResult);
@@ -800,9 +812,10 @@ impl Wire for Role {
     fn shape() -> &'static Shape {
         const { &Shape::Enum(&["assistant", "user"]) }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        decode::choice(json, &[Self::Assistant, Self::User])
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        decode::choice(source, &[Self::Assistant, Self::User])
     }
+    from_json!();
 }
 
 deserialize!(Role);
@@ -887,20 +900,21 @@ impl Wire for ServerNotification {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Cancelled),
-                |json| Wire::from_json(json).map(Self::Progress),
-                |json| Wire::from_json(json).map(Self::ResourceListChanged),
-                |json| Wire::from_json(json).map(Self::ResourceUpdated),
-                |json| Wire::from_json(json).map(Self::PromptListChanged),
-                |json| Wire::from_json(json).map(Self::ToolListChanged),
-                |json| Wire::from_json(json).map(Self::LoggingMessage),
+                |source| Wire::from_source(source).map(Self::Cancelled),
+                |source| Wire::from_source(source).map(Self::Progress),
+                |source| Wire::from_source(source).map(Self::ResourceListChanged),
+                |source| Wire::from_source(source).map(Self::ResourceUpdated),
+                |source| Wire::from_source(source).map(Self::PromptListChanged),
+                |source| Wire::from_source(source).map(Self::ToolListChanged),
+                |source| Wire::from_source(source).map(Self::LoggingMessage),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ServerNotification);
@@ -949,16 +963,17 @@ impl Wire for ServerRequest {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Ping),
-                |json| Wire::from_json(json).map(Self::CreateMessage),
-                |json| Wire::from_json(json).map(Self::ListRoots),
+                |source| Wire::from_source(source).map(Self::Ping),
+                |source| Wire::from_source(source).map(Self::CreateMessage),
+                |source| Wire::from_source(source).map(Self::ListRoots),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ServerRequest);
@@ -1070,23 +1085,24 @@ impl Wire for ServerResult {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Base),
-                |json| Wire::from_json(json).map(Self::Initialize),
-                |json| Wire::from_json(json).map(Self::ListResources),
-                |json| Wire::from_json(json).map(Self::ListResourceTemplates),
-                |json| Wire::from_json(json).map(Self::ReadResource),
-                |json| Wire::from_json(json).map(Self::ListPrompts),
-                |json| Wire::from_json(json).map(Self::GetPrompt),
-                |json| Wire::from_json(json).map(Self::ListTools),
-                |json| Wire::from_json(json).map(Self::CallTool),
-                |json| Wire::from_json(json).map(Self::Complete),
+                |source| Wire::from_source(source).map(Self::Base),
+                |source| Wire::from_source(source).map(Self::Initialize),
+                |source| Wire::from_source(source).map(Self::ListResources),
+                |source| Wire::from_source(source).map(Self::ListResourceTemplates),
+                |source| Wire::from_source(source).map(Self::ReadResource),
+                |source| Wire::from_source(source).map(Self::ListPrompts),
+                |source| Wire::from_source(source).map(Self::GetPrompt),
+                |source| Wire::from_source(source).map(Self::ListTools),
+                |source| Wire::from_source(source).map(Self::CallTool),
+                |source| Wire::from_source(source).map(Self::Complete),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ServerResult);

@@ -37,13 +37,14 @@ impl Wire for Annotated {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            annotations: decode::optional(&mut extra, "annotations")?,
-            extra,
+            annotations: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Annotated);
@@ -94,14 +95,15 @@ impl Wire for Annotations {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            audience: decode::optional(&mut extra, "audience")?,
-            priority: decode::optional(&mut extra, "priority")?,
-            extra,
+            audience: fields.optional(0)?,
+            priority: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Annotations);
@@ -143,15 +145,16 @@ impl Wire for AnyResourceContents {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Text),
-                |json| Wire::from_json(json).map(Self::Blob),
+                |source| Wire::from_source(source).map(Self::Text),
+                |source| Wire::from_source(source).map(Self::Blob),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(AnyResourceContents);
@@ -201,15 +204,16 @@ impl Wire for BlobResourceContents {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            blob: decode::required(&mut extra, "blob")?,
-            mime_type: decode::optional(&mut extra, "mimeType")?,
-            uri: decode::required(&mut extra, "uri")?,
-            extra,
+            blob: fields.required(0)?,
+            mime_type: fields.optional(1)?,
+            uri: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(BlobResourceContents);
@@ -272,16 +276,17 @@ impl Wire for ContentBlock {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Text),
-                |json| Wire::from_json(json).map(Self::Image),
-                |json| Wire::from_json(json).map(Self::EmbeddedResource),
+                |source| Wire::from_source(source).map(Self::Text),
+                |source| Wire::from_source(source).map(Self::Image),
+                |source| Wire::from_source(source).map(Self::EmbeddedResource),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ContentBlock);
@@ -333,15 +338,16 @@ impl Wire for EmbeddedResource {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            annotations: decode::optional(&mut extra, "annotations")?,
-            resource: decode::required(&mut extra, "resource")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            annotations: fields.optional(0)?,
+            resource: fields.required(1)?,
+            kind: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(EmbeddedResource);
@@ -395,16 +401,17 @@ impl Wire for ImageContent {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            annotations: decode::optional(&mut extra, "annotations")?,
-            data: decode::required(&mut extra, "data")?,
-            mime_type: decode::required(&mut extra, "mimeType")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            annotations: fields.optional(0)?,
+            data: fields.required(1)?,
+            mime_type: fields.required(2)?,
+            kind: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ImageContent);
@@ -448,14 +455,15 @@ impl Wire for ResourceContents {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            mime_type: decode::optional(&mut extra, "mimeType")?,
-            uri: decode::required(&mut extra, "uri")?,
-            extra,
+            mime_type: fields.optional(0)?,
+            uri: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ResourceContents);
@@ -516,15 +524,16 @@ impl Wire for TextContent {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            annotations: decode::optional(&mut extra, "annotations")?,
-            text: decode::required(&mut extra, "text")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            annotations: fields.optional(0)?,
+            text: fields.required(1)?,
+            kind: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(TextContent);
@@ -574,15 +583,16 @@ impl Wire for TextResourceContents {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            mime_type: decode::optional(&mut extra, "mimeType")?,
-            text: decode::required(&mut extra, "text")?,
-            uri: decode::required(&mut extra, "uri")?,
-            extra,
+            mime_type: fields.optional(0)?,
+            text: fields.required(1)?,
+            uri: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(TextResourceContents);

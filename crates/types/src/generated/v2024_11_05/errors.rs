@@ -48,15 +48,16 @@ impl Wire for ErrorObject {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::optional(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.optional(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ErrorObject);
@@ -106,15 +107,16 @@ impl Wire for JsonRpcErrorResponse {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            error: decode::required(&mut extra, "error")?,
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            extra,
+            error: fields.required(0)?,
+            id: fields.optional(1)?,
+            jsonrpc: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(JsonRpcErrorResponse);

@@ -60,16 +60,17 @@ impl Wire for ClientCapabilities {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            experimental: decode::optional(&mut extra, "experimental")?,
-            extensions: decode::optional(&mut extra, "extensions")?,
-            roots: decode::optional(&mut extra, "roots")?,
-            sampling: decode::optional(&mut extra, "sampling")?,
-            extra,
+            experimental: fields.optional(0)?,
+            extensions: fields.optional(1)?,
+            roots: fields.optional(2)?,
+            sampling: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilities);
@@ -107,13 +108,14 @@ impl Wire for ClientCapabilitiesRoots {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            list_changed: decode::optional(&mut extra, "listChanged")?,
-            extra,
+            list_changed: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesRoots);
@@ -144,10 +146,11 @@ impl Wire for ClientCapabilitiesSampling {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesSampling);
@@ -191,14 +194,15 @@ impl Wire for Implementation {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            name: decode::required(&mut extra, "name")?,
-            version: decode::required(&mut extra, "version")?,
-            extra,
+            name: fields.required(0)?,
+            version: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Implementation);
@@ -242,14 +246,15 @@ impl Wire for InitializeRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InitializeRequest);
@@ -320,16 +325,17 @@ impl Wire for InitializeRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            capabilities: decode::required(&mut extra, "capabilities")?,
-            client_info: decode::required(&mut extra, "clientInfo")?,
-            protocol_version: decode::required(&mut extra, "protocolVersion")?,
-            extra,
+            meta: fields.optional(0)?,
+            capabilities: fields.required(1)?,
+            client_info: fields.required(2)?,
+            protocol_version: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InitializeRequestParams);
@@ -397,17 +403,18 @@ impl Wire for InitializeResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            capabilities: decode::required(&mut extra, "capabilities")?,
-            instructions: decode::optional(&mut extra, "instructions")?,
-            protocol_version: decode::required(&mut extra, "protocolVersion")?,
-            server_info: decode::required(&mut extra, "serverInfo")?,
-            extra,
+            meta: fields.optional(0)?,
+            capabilities: fields.required(1)?,
+            instructions: fields.optional(2)?,
+            protocol_version: fields.required(3)?,
+            server_info: fields.required(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InitializeResult);
@@ -449,14 +456,15 @@ impl Wire for InitializedNotification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InitializedNotification);
@@ -498,14 +506,15 @@ impl Wire for PingRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PingRequest);
@@ -583,18 +592,19 @@ impl Wire for ServerCapabilities {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            experimental: decode::optional(&mut extra, "experimental")?,
-            extensions: decode::optional(&mut extra, "extensions")?,
-            logging: decode::optional(&mut extra, "logging")?,
-            prompts: decode::optional(&mut extra, "prompts")?,
-            resources: decode::optional(&mut extra, "resources")?,
-            tools: decode::optional(&mut extra, "tools")?,
-            extra,
+            experimental: fields.optional(0)?,
+            extensions: fields.optional(1)?,
+            logging: fields.optional(2)?,
+            prompts: fields.optional(3)?,
+            resources: fields.optional(4)?,
+            tools: fields.optional(5)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilities);
@@ -625,10 +635,11 @@ impl Wire for ServerCapabilitiesLogging {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesLogging);
@@ -666,13 +677,14 @@ impl Wire for ServerCapabilitiesPrompts {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            list_changed: decode::optional(&mut extra, "listChanged")?,
-            extra,
+            list_changed: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesPrompts);
@@ -717,14 +729,15 @@ impl Wire for ServerCapabilitiesResources {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            list_changed: decode::optional(&mut extra, "listChanged")?,
-            subscribe: decode::optional(&mut extra, "subscribe")?,
-            extra,
+            list_changed: fields.optional(0)?,
+            subscribe: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesResources);
@@ -762,13 +775,14 @@ impl Wire for ServerCapabilitiesTools {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            list_changed: decode::optional(&mut extra, "listChanged")?,
-            extra,
+            list_changed: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesTools);

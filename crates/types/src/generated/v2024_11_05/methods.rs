@@ -328,143 +328,235 @@ pub(crate) static ALL: &[MethodInfo] = &[
         Direction::ClientToServer,
         types::CompleteRequestParams::shape,
         Some(types::CompleteResult::shape),
+        Facts {
+            is_safe_to_repeat: true,
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "initialize",
         Direction::ClientToServer,
         types::InitializeRequestParams::shape,
         Some(types::InitializeResult::shape),
+        Facts {
+            is_inline: true,
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "logging/setLevel",
         Direction::ClientToServer,
         types::SetLevelRequestParams::shape,
         Some(types::BaseResult::shape),
+        Facts {
+            is_inline: true,
+            capability: Some("logging"),
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "notifications/cancelled",
         Direction::Both,
         types::CancelledNotificationParams::shape,
         None,
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "notifications/initialized",
         Direction::ClientToServer,
         types::NotificationParams::shape,
         None,
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "notifications/message",
         Direction::ServerToClient,
         types::LoggingMessageNotificationParams::shape,
         None,
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "notifications/progress",
         Direction::Both,
         types::ProgressNotificationParams::shape,
         None,
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "notifications/prompts/list_changed",
         Direction::ServerToClient,
         types::NotificationParams::shape,
         None,
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "notifications/resources/list_changed",
         Direction::ServerToClient,
         types::NotificationParams::shape,
         None,
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "notifications/resources/updated",
         Direction::ServerToClient,
         types::ResourceUpdatedNotificationParams::shape,
         None,
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "notifications/roots/list_changed",
         Direction::ClientToServer,
         types::NotificationParams::shape,
         None,
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "notifications/tools/list_changed",
         Direction::ServerToClient,
         types::NotificationParams::shape,
         None,
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "ping",
         Direction::Both,
         types::RequestParams::shape,
         Some(types::BaseResult::shape),
+        Facts {
+            is_safe_to_repeat: true,
+            is_inline: true,
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "prompts/get",
         Direction::ClientToServer,
         types::GetPromptRequestParams::shape,
         Some(types::GetPromptResult::shape),
+        Facts {
+            is_safe_to_repeat: true,
+            capability: Some("prompts"),
+            target: Some("name"),
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "prompts/list",
         Direction::ClientToServer,
         types::PaginatedRequestParams::shape,
         Some(types::ListPromptsResult::shape),
+        Facts {
+            is_list: true,
+            is_safe_to_repeat: true,
+            is_inline: true,
+            is_cacheable: true,
+            capability: Some("prompts"),
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "resources/list",
         Direction::ClientToServer,
         types::PaginatedRequestParams::shape,
         Some(types::ListResourcesResult::shape),
+        Facts {
+            is_list: true,
+            is_safe_to_repeat: true,
+            is_inline: true,
+            is_cacheable: true,
+            capability: Some("resources"),
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "resources/read",
         Direction::ClientToServer,
         types::ReadResourceRequestParams::shape,
         Some(types::ReadResourceResult::shape),
+        Facts {
+            is_safe_to_repeat: true,
+            is_cacheable: true,
+            capability: Some("resources"),
+            target: Some("uri"),
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "resources/subscribe",
         Direction::ClientToServer,
         types::SubscribeRequestParams::shape,
         Some(types::BaseResult::shape),
+        Facts {
+            is_inline: true,
+            capability: Some("resources.subscribe"),
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "resources/templates/list",
         Direction::ClientToServer,
         types::PaginatedRequestParams::shape,
         Some(types::ListResourceTemplatesResult::shape),
+        Facts {
+            is_list: true,
+            is_safe_to_repeat: true,
+            is_inline: true,
+            is_cacheable: true,
+            capability: Some("resources"),
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "resources/unsubscribe",
         Direction::ClientToServer,
         types::UnsubscribeRequestParams::shape,
         Some(types::BaseResult::shape),
+        Facts {
+            is_inline: true,
+            capability: Some("resources.subscribe"),
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "roots/list",
         Direction::ServerToClient,
         types::RequestParams::shape,
         Some(types::ListRootsResult::shape),
+        Facts {
+            is_safe_to_repeat: true,
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "sampling/createMessage",
         Direction::ServerToClient,
         types::CreateMessageRequestParams::shape,
         Some(types::CreateMessageResult::shape),
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "tools/call",
         Direction::ClientToServer,
         types::CallToolRequestParams::shape,
         Some(types::CallToolResult::shape),
+        Facts {
+            capability: Some("tools"),
+            target: Some("name"),
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "tools/list",
         Direction::ClientToServer,
         types::PaginatedRequestParams::shape,
         Some(types::ListToolsResult::shape),
+        Facts {
+            is_list: true,
+            is_safe_to_repeat: true,
+            is_inline: true,
+            is_cacheable: true,
+            capability: Some("tools"),
+            ..Facts::NONE
+        },
     ),
 ];

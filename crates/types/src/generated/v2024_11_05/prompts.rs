@@ -40,14 +40,15 @@ impl Wire for CompleteArgument {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            name: decode::required(&mut extra, "name")?,
-            value: decode::required(&mut extra, "value")?,
-            extra,
+            name: fields.required(0)?,
+            value: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CompleteArgument);
@@ -87,15 +88,16 @@ impl Wire for CompleteReference {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Prompt),
-                |json| Wire::from_json(json).map(Self::ResourceTemplate),
+                |source| Wire::from_source(source).map(Self::Prompt),
+                |source| Wire::from_source(source).map(Self::ResourceTemplate),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(CompleteReference);
@@ -139,14 +141,15 @@ impl Wire for CompleteRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CompleteRequest);
@@ -208,15 +211,16 @@ impl Wire for CompleteRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            argument: decode::required(&mut extra, "argument")?,
-            reference: decode::required(&mut extra, "ref")?,
-            extra,
+            meta: fields.optional(0)?,
+            argument: fields.required(1)?,
+            reference: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CompleteRequestParams);
@@ -260,14 +264,15 @@ impl Wire for CompleteResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            completion: decode::required(&mut extra, "completion")?,
-            extra,
+            meta: fields.optional(0)?,
+            completion: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CompleteResult);
@@ -318,15 +323,16 @@ impl Wire for Completion {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            has_more: decode::optional(&mut extra, "hasMore")?,
-            total: decode::optional(&mut extra, "total")?,
-            values: decode::required(&mut extra, "values")?,
-            extra,
+            has_more: fields.optional(0)?,
+            total: fields.optional(1)?,
+            values: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Completion);
@@ -370,14 +376,15 @@ impl Wire for GetPromptRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetPromptRequest);
@@ -434,15 +441,16 @@ impl Wire for GetPromptRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            arguments: decode::optional(&mut extra, "arguments")?,
-            name: decode::required(&mut extra, "name")?,
-            extra,
+            meta: fields.optional(0)?,
+            arguments: fields.optional(1)?,
+            name: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetPromptRequestParams);
@@ -496,15 +504,16 @@ impl Wire for GetPromptResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            description: decode::optional(&mut extra, "description")?,
-            messages: decode::required(&mut extra, "messages")?,
-            extra,
+            meta: fields.optional(0)?,
+            description: fields.optional(1)?,
+            messages: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetPromptResult);
@@ -549,14 +558,15 @@ impl Wire for ListPromptsRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListPromptsRequest);
@@ -609,15 +619,16 @@ impl Wire for ListPromptsResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            next_cursor: decode::optional(&mut extra, "nextCursor")?,
-            prompts: decode::required(&mut extra, "prompts")?,
-            extra,
+            meta: fields.optional(0)?,
+            next_cursor: fields.optional(1)?,
+            prompts: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListPromptsResult);
@@ -670,15 +681,16 @@ impl Wire for Prompt {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            arguments: decode::optional(&mut extra, "arguments")?,
-            description: decode::optional(&mut extra, "description")?,
-            name: decode::required(&mut extra, "name")?,
-            extra,
+            arguments: fields.optional(0)?,
+            description: fields.optional(1)?,
+            name: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Prompt);
@@ -726,15 +738,16 @@ impl Wire for PromptArgument {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            description: decode::optional(&mut extra, "description")?,
-            name: decode::required(&mut extra, "name")?,
-            required: decode::optional(&mut extra, "required")?,
-            extra,
+            description: fields.optional(0)?,
+            name: fields.required(1)?,
+            required: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PromptArgument);
@@ -778,14 +791,15 @@ impl Wire for PromptMessage {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            content: decode::required(&mut extra, "content")?,
-            role: decode::required(&mut extra, "role")?,
-            extra,
+            content: fields.required(0)?,
+            role: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PromptMessage);
@@ -827,14 +841,15 @@ impl Wire for PromptReference {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            name: decode::required(&mut extra, "name")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            name: fields.required(0)?,
+            kind: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PromptReference);

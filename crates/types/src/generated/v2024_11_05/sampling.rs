@@ -42,14 +42,15 @@ impl Wire for CreateMessageRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CreateMessageRequest);
@@ -151,21 +152,22 @@ impl Wire for CreateMessageRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            include_context: decode::optional(&mut extra, "includeContext")?,
-            max_tokens: decode::required(&mut extra, "maxTokens")?,
-            messages: decode::required(&mut extra, "messages")?,
-            metadata: decode::optional(&mut extra, "metadata")?,
-            model_preferences: decode::optional(&mut extra, "modelPreferences")?,
-            stop_sequences: decode::optional(&mut extra, "stopSequences")?,
-            system_prompt: decode::optional(&mut extra, "systemPrompt")?,
-            temperature: decode::optional(&mut extra, "temperature")?,
-            extra,
+            meta: fields.optional(0)?,
+            include_context: fields.optional(1)?,
+            max_tokens: fields.required(2)?,
+            messages: fields.required(3)?,
+            metadata: fields.optional(4)?,
+            model_preferences: fields.optional(5)?,
+            stop_sequences: fields.optional(6)?,
+            system_prompt: fields.optional(7)?,
+            temperature: fields.optional(8)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CreateMessageRequestParams);
@@ -229,17 +231,18 @@ impl Wire for CreateMessageResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            content: decode::required(&mut extra, "content")?,
-            model: decode::required(&mut extra, "model")?,
-            role: decode::required(&mut extra, "role")?,
-            stop_reason: decode::optional(&mut extra, "stopReason")?,
-            extra,
+            meta: fields.optional(0)?,
+            content: fields.required(1)?,
+            model: fields.required(2)?,
+            role: fields.required(3)?,
+            stop_reason: fields.optional(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CreateMessageResult);
@@ -276,13 +279,14 @@ impl Wire for ModelHint {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            name: decode::optional(&mut extra, "name")?,
-            extra,
+            name: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ModelHint);
@@ -348,16 +352,17 @@ impl Wire for ModelPreferences {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            cost_priority: decode::optional(&mut extra, "costPriority")?,
-            hints: decode::optional(&mut extra, "hints")?,
-            intelligence_priority: decode::optional(&mut extra, "intelligencePriority")?,
-            speed_priority: decode::optional(&mut extra, "speedPriority")?,
-            extra,
+            cost_priority: fields.optional(0)?,
+            hints: fields.optional(1)?,
+            intelligence_priority: fields.optional(2)?,
+            speed_priority: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ModelPreferences);
@@ -406,15 +411,16 @@ impl Wire for SamplingContent {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Text),
-                |json| Wire::from_json(json).map(Self::Image),
+                |source| Wire::from_source(source).map(Self::Text),
+                |source| Wire::from_source(source).map(Self::Image),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(SamplingContent);
@@ -458,14 +464,15 @@ impl Wire for SamplingMessage {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            content: decode::required(&mut extra, "content")?,
-            role: decode::required(&mut extra, "role")?,
-            extra,
+            content: fields.required(0)?,
+            role: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(SamplingMessage);

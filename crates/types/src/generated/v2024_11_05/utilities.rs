@@ -42,14 +42,15 @@ impl Wire for CancelledNotification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CancelledNotification);
@@ -99,15 +100,16 @@ impl Wire for CancelledNotificationParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            reason: decode::optional(&mut extra, "reason")?,
-            request_id: decode::required(&mut extra, "requestId")?,
-            extra,
+            meta: fields.optional(0)?,
+            reason: fields.optional(1)?,
+            request_id: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CancelledNotificationParams);
@@ -178,9 +180,9 @@ impl Wire for LoggingLevel {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::choice(
-            json,
+            source,
             &[
                 Self::Alert,
                 Self::Critical,
@@ -193,6 +195,7 @@ impl Wire for LoggingLevel {
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(LoggingLevel);
@@ -236,14 +239,15 @@ impl Wire for LoggingMessageNotification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(LoggingMessageNotification);
@@ -296,16 +300,17 @@ impl Wire for LoggingMessageNotificationParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            data: decode::required(&mut extra, "data")?,
-            level: decode::required(&mut extra, "level")?,
-            logger: decode::optional(&mut extra, "logger")?,
-            extra,
+            meta: fields.optional(0)?,
+            data: fields.required(1)?,
+            level: fields.required(2)?,
+            logger: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(LoggingMessageNotificationParams);
@@ -349,14 +354,15 @@ impl Wire for ProgressNotification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ProgressNotification);
@@ -412,16 +418,17 @@ impl Wire for ProgressNotificationParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            progress: decode::required(&mut extra, "progress")?,
-            progress_token: decode::required(&mut extra, "progressToken")?,
-            total: decode::optional(&mut extra, "total")?,
-            extra,
+            meta: fields.optional(0)?,
+            progress: fields.required(1)?,
+            progress_token: fields.required(2)?,
+            total: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ProgressNotificationParams);
@@ -468,14 +475,15 @@ impl Wire for SetLevelRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(SetLevelRequest);
@@ -527,14 +535,15 @@ impl Wire for SetLevelRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            level: decode::required(&mut extra, "level")?,
-            extra,
+            meta: fields.optional(0)?,
+            level: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(SetLevelRequestParams);

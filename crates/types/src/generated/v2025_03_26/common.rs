@@ -56,17 +56,18 @@ impl Wire for ClientNotification {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Cancelled),
-                |json| Wire::from_json(json).map(Self::Initialized),
-                |json| Wire::from_json(json).map(Self::Progress),
-                |json| Wire::from_json(json).map(Self::RootsListChanged),
+                |source| Wire::from_source(source).map(Self::Cancelled),
+                |source| Wire::from_source(source).map(Self::Initialized),
+                |source| Wire::from_source(source).map(Self::Progress),
+                |source| Wire::from_source(source).map(Self::RootsListChanged),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ClientNotification);
@@ -115,16 +116,17 @@ impl Wire for ClientResult {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Base),
-                |json| Wire::from_json(json).map(Self::CreateMessage),
-                |json| Wire::from_json(json).map(Self::ListRoots),
+                |source| Wire::from_source(source).map(Self::Base),
+                |source| Wire::from_source(source).map(Self::CreateMessage),
+                |source| Wire::from_source(source).map(Self::ListRoots),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ClientResult);
@@ -209,20 +211,21 @@ impl Wire for ServerNotification {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Cancelled),
-                |json| Wire::from_json(json).map(Self::Progress),
-                |json| Wire::from_json(json).map(Self::ResourceListChanged),
-                |json| Wire::from_json(json).map(Self::ResourceUpdated),
-                |json| Wire::from_json(json).map(Self::PromptListChanged),
-                |json| Wire::from_json(json).map(Self::ToolListChanged),
-                |json| Wire::from_json(json).map(Self::LoggingMessage),
+                |source| Wire::from_source(source).map(Self::Cancelled),
+                |source| Wire::from_source(source).map(Self::Progress),
+                |source| Wire::from_source(source).map(Self::ResourceListChanged),
+                |source| Wire::from_source(source).map(Self::ResourceUpdated),
+                |source| Wire::from_source(source).map(Self::PromptListChanged),
+                |source| Wire::from_source(source).map(Self::ToolListChanged),
+                |source| Wire::from_source(source).map(Self::LoggingMessage),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ServerNotification);
@@ -271,16 +274,17 @@ impl Wire for ServerRequest {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Ping),
-                |json| Wire::from_json(json).map(Self::CreateMessage),
-                |json| Wire::from_json(json).map(Self::ListRoots),
+                |source| Wire::from_source(source).map(Self::Ping),
+                |source| Wire::from_source(source).map(Self::CreateMessage),
+                |source| Wire::from_source(source).map(Self::ListRoots),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ServerRequest);
@@ -392,23 +396,24 @@ impl Wire for ServerResult {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Base),
-                |json| Wire::from_json(json).map(Self::Initialize),
-                |json| Wire::from_json(json).map(Self::ListResources),
-                |json| Wire::from_json(json).map(Self::ListResourceTemplates),
-                |json| Wire::from_json(json).map(Self::ReadResource),
-                |json| Wire::from_json(json).map(Self::ListPrompts),
-                |json| Wire::from_json(json).map(Self::GetPrompt),
-                |json| Wire::from_json(json).map(Self::ListTools),
-                |json| Wire::from_json(json).map(Self::CallTool),
-                |json| Wire::from_json(json).map(Self::Complete),
+                |source| Wire::from_source(source).map(Self::Base),
+                |source| Wire::from_source(source).map(Self::Initialize),
+                |source| Wire::from_source(source).map(Self::ListResources),
+                |source| Wire::from_source(source).map(Self::ListResourceTemplates),
+                |source| Wire::from_source(source).map(Self::ReadResource),
+                |source| Wire::from_source(source).map(Self::ListPrompts),
+                |source| Wire::from_source(source).map(Self::GetPrompt),
+                |source| Wire::from_source(source).map(Self::ListTools),
+                |source| Wire::from_source(source).map(Self::CallTool),
+                |source| Wire::from_source(source).map(Self::Complete),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ServerResult);

@@ -52,16 +52,17 @@ impl Wire for AudioContent {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            annotations: decode::optional(&mut extra, "annotations")?,
-            data: decode::required(&mut extra, "data")?,
-            mime_type: decode::required(&mut extra, "mimeType")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            annotations: fields.optional(0)?,
+            data: fields.required(1)?,
+            mime_type: fields.required(2)?,
+            kind: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(AudioContent);
@@ -133,17 +134,18 @@ impl Wire for ContentBlock {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Text),
-                |json| Wire::from_json(json).map(Self::Image),
-                |json| Wire::from_json(json).map(Self::Audio),
-                |json| Wire::from_json(json).map(Self::EmbeddedResource),
+                |source| Wire::from_source(source).map(Self::Text),
+                |source| Wire::from_source(source).map(Self::Image),
+                |source| Wire::from_source(source).map(Self::Audio),
+                |source| Wire::from_source(source).map(Self::EmbeddedResource),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ContentBlock);

@@ -43,15 +43,16 @@ impl Wire for JsonRpcBatchRequestItem {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Request),
-                |json| Wire::from_json(json).map(Self::Notification),
+                |source| Wire::from_source(source).map(Self::Request),
+                |source| Wire::from_source(source).map(Self::Notification),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(JsonRpcBatchRequestItem);
@@ -96,15 +97,16 @@ impl Wire for JsonRpcBatchResponseItem {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::ResultResponse),
-                |json| Wire::from_json(json).map(Self::ErrorResponse),
+                |source| Wire::from_source(source).map(Self::ResultResponse),
+                |source| Wire::from_source(source).map(Self::ErrorResponse),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(JsonRpcBatchResponseItem);
@@ -181,19 +183,20 @@ impl Wire for JsonRpcMessage {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Request),
-                |json| Wire::from_json(json).map(Self::Notification),
-                |json| Wire::from_json(json).map(Self::BatchRequestItems),
-                |json| Wire::from_json(json).map(Self::ResultResponse),
-                |json| Wire::from_json(json).map(Self::ErrorResponse),
-                |json| Wire::from_json(json).map(Self::BatchResponseItems),
+                |source| Wire::from_source(source).map(Self::Request),
+                |source| Wire::from_source(source).map(Self::Notification),
+                |source| Wire::from_source(source).map(Self::BatchRequestItems),
+                |source| Wire::from_source(source).map(Self::ResultResponse),
+                |source| Wire::from_source(source).map(Self::ErrorResponse),
+                |source| Wire::from_source(source).map(Self::BatchResponseItems),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(JsonRpcMessage);

@@ -66,17 +66,18 @@ impl Wire for InitializeResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            capabilities: decode::required(&mut extra, "capabilities")?,
-            instructions: decode::optional(&mut extra, "instructions")?,
-            protocol_version: decode::required(&mut extra, "protocolVersion")?,
-            server_info: decode::required(&mut extra, "serverInfo")?,
-            extra,
+            meta: fields.optional(0)?,
+            capabilities: fields.required(1)?,
+            instructions: fields.optional(2)?,
+            protocol_version: fields.required(3)?,
+            server_info: fields.required(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InitializeResult);
@@ -162,19 +163,20 @@ impl Wire for ServerCapabilities {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            completions: decode::optional(&mut extra, "completions")?,
-            experimental: decode::optional(&mut extra, "experimental")?,
-            extensions: decode::optional(&mut extra, "extensions")?,
-            logging: decode::optional(&mut extra, "logging")?,
-            prompts: decode::optional(&mut extra, "prompts")?,
-            resources: decode::optional(&mut extra, "resources")?,
-            tools: decode::optional(&mut extra, "tools")?,
-            extra,
+            completions: fields.optional(0)?,
+            experimental: fields.optional(1)?,
+            extensions: fields.optional(2)?,
+            logging: fields.optional(3)?,
+            prompts: fields.optional(4)?,
+            resources: fields.optional(5)?,
+            tools: fields.optional(6)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilities);
@@ -205,10 +207,11 @@ impl Wire for ServerCapabilitiesCompletions {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesCompletions);

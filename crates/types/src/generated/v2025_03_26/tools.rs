@@ -53,15 +53,16 @@ impl Wire for CallToolResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            content: decode::required(&mut extra, "content")?,
-            is_error: decode::optional(&mut extra, "isError")?,
-            extra,
+            meta: fields.optional(0)?,
+            content: fields.required(1)?,
+            is_error: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CallToolResult);
@@ -113,15 +114,16 @@ impl Wire for ListToolsResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            next_cursor: decode::optional(&mut extra, "nextCursor")?,
-            tools: decode::required(&mut extra, "tools")?,
-            extra,
+            meta: fields.optional(0)?,
+            next_cursor: fields.optional(1)?,
+            tools: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListToolsResult);
@@ -191,16 +193,17 @@ impl Wire for Tool {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            annotations: decode::optional(&mut extra, "annotations")?,
-            description: decode::optional(&mut extra, "description")?,
-            input_schema: decode::required(&mut extra, "inputSchema")?,
-            name: decode::required(&mut extra, "name")?,
-            extra,
+            annotations: fields.optional(0)?,
+            description: fields.optional(1)?,
+            input_schema: fields.required(2)?,
+            name: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Tool);
@@ -265,17 +268,18 @@ impl Wire for ToolAnnotations {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            destructive_hint: decode::optional(&mut extra, "destructiveHint")?,
-            idempotent_hint: decode::optional(&mut extra, "idempotentHint")?,
-            open_world_hint: decode::optional(&mut extra, "openWorldHint")?,
-            read_only_hint: decode::optional(&mut extra, "readOnlyHint")?,
-            title: decode::optional(&mut extra, "title")?,
-            extra,
+            destructive_hint: fields.optional(0)?,
+            idempotent_hint: fields.optional(1)?,
+            open_world_hint: fields.optional(2)?,
+            read_only_hint: fields.optional(3)?,
+            title: fields.optional(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ToolAnnotations);

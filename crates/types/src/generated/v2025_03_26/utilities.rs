@@ -42,14 +42,15 @@ impl Wire for ProgressNotification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ProgressNotification);
@@ -110,17 +111,18 @@ impl Wire for ProgressNotificationParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            message: decode::optional(&mut extra, "message")?,
-            progress: decode::required(&mut extra, "progress")?,
-            progress_token: decode::required(&mut extra, "progressToken")?,
-            total: decode::optional(&mut extra, "total")?,
-            extra,
+            meta: fields.optional(0)?,
+            message: fields.optional(1)?,
+            progress: fields.required(2)?,
+            progress_token: fields.required(3)?,
+            total: fields.optional(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ProgressNotificationParams);

@@ -41,14 +41,15 @@ impl Wire for BaseMetadata {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            name: decode::required(&mut extra, "name")?,
-            title: decode::optional(&mut extra, "title")?,
-            extra,
+            name: fields.required(0)?,
+            title: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(BaseMetadata);
@@ -187,26 +188,27 @@ impl Wire for ClientRequest {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Initialize),
-                |json| Wire::from_json(json).map(Self::Ping),
-                |json| Wire::from_json(json).map(Self::ListResources),
-                |json| Wire::from_json(json).map(Self::ListResourceTemplates),
-                |json| Wire::from_json(json).map(Self::ReadResource),
-                |json| Wire::from_json(json).map(Self::Subscribe),
-                |json| Wire::from_json(json).map(Self::Unsubscribe),
-                |json| Wire::from_json(json).map(Self::ListPrompts),
-                |json| Wire::from_json(json).map(Self::GetPrompt),
-                |json| Wire::from_json(json).map(Self::ListTools),
-                |json| Wire::from_json(json).map(Self::CallTool),
-                |json| Wire::from_json(json).map(Self::SetLevel),
-                |json| Wire::from_json(json).map(Self::Complete),
+                |source| Wire::from_source(source).map(Self::Initialize),
+                |source| Wire::from_source(source).map(Self::Ping),
+                |source| Wire::from_source(source).map(Self::ListResources),
+                |source| Wire::from_source(source).map(Self::ListResourceTemplates),
+                |source| Wire::from_source(source).map(Self::ReadResource),
+                |source| Wire::from_source(source).map(Self::Subscribe),
+                |source| Wire::from_source(source).map(Self::Unsubscribe),
+                |source| Wire::from_source(source).map(Self::ListPrompts),
+                |source| Wire::from_source(source).map(Self::GetPrompt),
+                |source| Wire::from_source(source).map(Self::ListTools),
+                |source| Wire::from_source(source).map(Self::CallTool),
+                |source| Wire::from_source(source).map(Self::SetLevel),
+                |source| Wire::from_source(source).map(Self::Complete),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ClientRequest);
@@ -264,17 +266,18 @@ impl Wire for ClientResult {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Base),
-                |json| Wire::from_json(json).map(Self::CreateMessage),
-                |json| Wire::from_json(json).map(Self::ListRoots),
-                |json| Wire::from_json(json).map(Self::Elicit),
+                |source| Wire::from_source(source).map(Self::Base),
+                |source| Wire::from_source(source).map(Self::CreateMessage),
+                |source| Wire::from_source(source).map(Self::ListRoots),
+                |source| Wire::from_source(source).map(Self::Elicit),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ClientResult);
@@ -332,17 +335,18 @@ impl Wire for ServerRequest {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Ping),
-                |json| Wire::from_json(json).map(Self::CreateMessage),
-                |json| Wire::from_json(json).map(Self::ListRoots),
-                |json| Wire::from_json(json).map(Self::Elicit),
+                |source| Wire::from_source(source).map(Self::Ping),
+                |source| Wire::from_source(source).map(Self::CreateMessage),
+                |source| Wire::from_source(source).map(Self::ListRoots),
+                |source| Wire::from_source(source).map(Self::Elicit),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ServerRequest);
@@ -454,23 +458,24 @@ impl Wire for ServerResult {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Base),
-                |json| Wire::from_json(json).map(Self::Initialize),
-                |json| Wire::from_json(json).map(Self::ListResources),
-                |json| Wire::from_json(json).map(Self::ListResourceTemplates),
-                |json| Wire::from_json(json).map(Self::ReadResource),
-                |json| Wire::from_json(json).map(Self::ListPrompts),
-                |json| Wire::from_json(json).map(Self::GetPrompt),
-                |json| Wire::from_json(json).map(Self::ListTools),
-                |json| Wire::from_json(json).map(Self::CallTool),
-                |json| Wire::from_json(json).map(Self::Complete),
+                |source| Wire::from_source(source).map(Self::Base),
+                |source| Wire::from_source(source).map(Self::Initialize),
+                |source| Wire::from_source(source).map(Self::ListResources),
+                |source| Wire::from_source(source).map(Self::ListResourceTemplates),
+                |source| Wire::from_source(source).map(Self::ReadResource),
+                |source| Wire::from_source(source).map(Self::ListPrompts),
+                |source| Wire::from_source(source).map(Self::GetPrompt),
+                |source| Wire::from_source(source).map(Self::ListTools),
+                |source| Wire::from_source(source).map(Self::CallTool),
+                |source| Wire::from_source(source).map(Self::Complete),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ServerResult);
@@ -510,9 +515,10 @@ impl Wire for StringFormat {
     fn shape() -> &'static Shape {
         const { &Shape::Enum(&["date", "date-time", "email", "uri"]) }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        decode::choice(json, &[Self::Date, Self::DateTime, Self::Email, Self::Uri])
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        decode::choice(source, &[Self::Date, Self::DateTime, Self::Email, Self::Uri])
     }
+    from_json!();
 }
 
 deserialize!(StringFormat);

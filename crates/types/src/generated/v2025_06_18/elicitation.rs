@@ -51,16 +51,17 @@ impl Wire for BooleanSchema {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            default: decode::optional(&mut extra, "default")?,
-            description: decode::optional(&mut extra, "description")?,
-            title: decode::optional(&mut extra, "title")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            default: fields.optional(0)?,
+            description: fields.optional(1)?,
+            title: fields.optional(2)?,
+            kind: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(BooleanSchema);
@@ -96,9 +97,10 @@ impl Wire for ElicitAction {
     fn shape() -> &'static Shape {
         const { &Shape::Enum(&["accept", "cancel", "decline"]) }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        decode::choice(json, &[Self::Accept, Self::Cancel, Self::Decline])
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        decode::choice(source, &[Self::Accept, Self::Cancel, Self::Decline])
     }
+    from_json!();
 }
 
 deserialize!(ElicitAction);
@@ -139,14 +141,15 @@ impl Wire for ElicitRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ElicitRequest);
@@ -208,15 +211,16 @@ impl Wire for ElicitRequestFormParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            message: decode::required(&mut extra, "message")?,
-            requested_schema: decode::required(&mut extra, "requestedSchema")?,
-            extra,
+            meta: fields.optional(0)?,
+            message: fields.required(1)?,
+            requested_schema: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ElicitRequestFormParams);
@@ -243,9 +247,10 @@ impl Wire for ElicitRequestParams {
     fn shape() -> &'static Shape {
         const { &Shape::Union(&[Shape::Named(ElicitRequestFormParams::shape)]) }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        decode::arm(json, &[|json| Wire::from_json(json).map(Self::Form)])
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        decode::arm(source, &[|source| Wire::from_source(source).map(Self::Form)])
     }
+    from_json!();
 }
 
 deserialize!(ElicitRequestParams);
@@ -299,15 +304,16 @@ impl Wire for ElicitResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            action: decode::required(&mut extra, "action")?,
-            content: decode::optional(&mut extra, "content")?,
-            extra,
+            meta: fields.optional(0)?,
+            action: fields.required(1)?,
+            content: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ElicitResult);
@@ -315,19 +321,21 @@ deserialize!(ElicitResult);
 /// The fields of a form.
 ///
 /// `ElicitSchema` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ElicitSchema {
-    #[serde(rename = "type")]
+    #[cfg_attr(feature = "schemars", serde(rename = "type"))]
     pub(crate) kind: tag::Object,
     /// `properties`.
     pub properties: BTreeMap<String, PrimitiveSchemaDefinition>,
+    #[cfg_attr(feature = "schemars", serde(skip))]
+    pub(crate) properties_order: Order,
     /// `required`.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schemars", serde(skip_serializing_if = "Option::is_none"))]
     pub required: Option<Vec<String>>,
     /// Members that the schema does not name.
-    #[serde(flatten)]
+    #[cfg_attr(feature = "schemars", serde(flatten))]
     pub extra: Object,
 }
 
@@ -336,10 +344,29 @@ impl ElicitSchema {
     pub fn new(properties: BTreeMap<String, PrimitiveSchemaDefinition>) -> Self {
         Self {
             kind: tag::Object,
+            properties_order: Order::default(),
             properties,
             required: None,
             extra: Object::new(),
         }
+    }
+}
+
+impl Serialize for ElicitSchema {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        use serde::ser::SerializeMap;
+        let mut map = serializer.serialize_map(None)?;
+        let kind = &self.kind;
+        map.serialize_entry("type", kind)?;
+        let properties = &self.properties;
+        map.serialize_entry("properties", &self.properties_order.arrange(properties))?;
+        if let Some(required) = &self.required {
+            map.serialize_entry("required", required)?;
+        }
+        for (key, value) in &self.extra {
+            map.serialize_entry(key, value)?;
+        }
+        map.end()
     }
 }
 
@@ -359,15 +386,17 @@ impl Wire for ElicitSchema {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            properties: decode::required(&mut extra, "properties")?,
-            required: decode::optional(&mut extra, "required")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            properties_order: fields.order(0),
+            properties: fields.required(0)?,
+            required: fields.optional(1)?,
+            kind: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ElicitSchema);
@@ -408,16 +437,17 @@ impl Wire for ElicitValue {
     fn shape() -> &'static Shape {
         const { &Shape::Union(&[Shape::String, Shape::Number, Shape::Boolean]) }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::String),
-                |json| Wire::from_json(json).map(Self::Number),
-                |json| Wire::from_json(json).map(Self::Boolean),
+                |source| Wire::from_source(source).map(Self::String),
+                |source| Wire::from_source(source).map(Self::Number),
+                |source| Wire::from_source(source).map(Self::Boolean),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ElicitValue);
@@ -442,9 +472,13 @@ impl Wire for EnumSchema {
     fn shape() -> &'static Shape {
         const { &Shape::Union(&[Shape::Named(LegacyTitledEnumSchema::shape)]) }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        decode::arm(json, &[|json| Wire::from_json(json).map(Self::LegacyTitled)])
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        decode::arm(
+            source,
+            &[|source| Wire::from_source(source).map(Self::LegacyTitled)],
+        )
     }
+    from_json!();
 }
 
 deserialize!(EnumSchema);
@@ -503,17 +537,18 @@ impl Wire for LegacyTitledEnumSchema {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            description: decode::optional(&mut extra, "description")?,
-            values: decode::required(&mut extra, "enum")?,
-            enum_names: decode::optional(&mut extra, "enumNames")?,
-            title: decode::optional(&mut extra, "title")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            description: fields.optional(0)?,
+            values: fields.required(1)?,
+            enum_names: fields.optional(2)?,
+            title: fields.optional(3)?,
+            kind: fields.required(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(LegacyTitledEnumSchema);
@@ -572,17 +607,18 @@ impl Wire for NumberSchema {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            description: decode::optional(&mut extra, "description")?,
-            maximum: decode::optional(&mut extra, "maximum")?,
-            minimum: decode::optional(&mut extra, "minimum")?,
-            title: decode::optional(&mut extra, "title")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            description: fields.optional(0)?,
+            maximum: fields.optional(1)?,
+            minimum: fields.optional(2)?,
+            title: fields.optional(3)?,
+            kind: fields.required(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(NumberSchema);
@@ -614,9 +650,10 @@ impl Wire for NumberSchemaType {
     fn shape() -> &'static Shape {
         const { &Shape::Enum(&["integer", "number"]) }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        decode::choice(json, &[Self::Integer, Self::Number])
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        decode::choice(source, &[Self::Integer, Self::Number])
     }
+    from_json!();
 }
 
 deserialize!(NumberSchemaType);
@@ -674,17 +711,18 @@ impl Wire for PrimitiveSchemaDefinition {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::String),
-                |json| Wire::from_json(json).map(Self::Number),
-                |json| Wire::from_json(json).map(Self::Boolean),
-                |json| Wire::from_json(json).map(Self::LegacyTitledEnum),
+                |source| Wire::from_source(source).map(Self::String),
+                |source| Wire::from_source(source).map(Self::Number),
+                |source| Wire::from_source(source).map(Self::Boolean),
+                |source| Wire::from_source(source).map(Self::LegacyTitledEnum),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(PrimitiveSchemaDefinition);
@@ -749,18 +787,19 @@ impl Wire for StringSchema {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            description: decode::optional(&mut extra, "description")?,
-            format: decode::optional(&mut extra, "format")?,
-            max_length: decode::optional(&mut extra, "maxLength")?,
-            min_length: decode::optional(&mut extra, "minLength")?,
-            title: decode::optional(&mut extra, "title")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            description: fields.optional(0)?,
+            format: fields.optional(1)?,
+            max_length: fields.optional(2)?,
+            min_length: fields.optional(3)?,
+            title: fields.optional(4)?,
+            kind: fields.required(5)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(StringSchema);

@@ -57,17 +57,18 @@ impl Wire for JsonRpcMessage {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Request),
-                |json| Wire::from_json(json).map(Self::Notification),
-                |json| Wire::from_json(json).map(Self::ResultResponse),
-                |json| Wire::from_json(json).map(Self::ErrorResponse),
+                |source| Wire::from_source(source).map(Self::Request),
+                |source| Wire::from_source(source).map(Self::Notification),
+                |source| Wire::from_source(source).map(Self::ResultResponse),
+                |source| Wire::from_source(source).map(Self::ErrorResponse),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(JsonRpcMessage);

@@ -68,17 +68,18 @@ impl Wire for ClientCapabilities {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            elicitation: decode::optional(&mut extra, "elicitation")?,
-            experimental: decode::optional(&mut extra, "experimental")?,
-            extensions: decode::optional(&mut extra, "extensions")?,
-            roots: decode::optional(&mut extra, "roots")?,
-            sampling: decode::optional(&mut extra, "sampling")?,
-            extra,
+            elicitation: fields.optional(0)?,
+            experimental: fields.optional(1)?,
+            extensions: fields.optional(2)?,
+            roots: fields.optional(3)?,
+            sampling: fields.optional(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilities);
@@ -109,10 +110,11 @@ impl Wire for ClientCapabilitiesElicitation {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesElicitation);
@@ -161,15 +163,16 @@ impl Wire for Implementation {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            name: decode::required(&mut extra, "name")?,
-            title: decode::optional(&mut extra, "title")?,
-            version: decode::required(&mut extra, "version")?,
-            extra,
+            name: fields.required(0)?,
+            title: fields.optional(1)?,
+            version: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Implementation);
@@ -213,14 +216,15 @@ impl Wire for InitializeRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InitializeRequest);
@@ -291,16 +295,17 @@ impl Wire for InitializeRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            capabilities: decode::required(&mut extra, "capabilities")?,
-            client_info: decode::required(&mut extra, "clientInfo")?,
-            protocol_version: decode::required(&mut extra, "protocolVersion")?,
-            extra,
+            meta: fields.optional(0)?,
+            capabilities: fields.required(1)?,
+            client_info: fields.required(2)?,
+            protocol_version: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InitializeRequestParams);
@@ -368,17 +373,18 @@ impl Wire for InitializeResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            capabilities: decode::required(&mut extra, "capabilities")?,
-            instructions: decode::optional(&mut extra, "instructions")?,
-            protocol_version: decode::required(&mut extra, "protocolVersion")?,
-            server_info: decode::required(&mut extra, "serverInfo")?,
-            extra,
+            meta: fields.optional(0)?,
+            capabilities: fields.required(1)?,
+            instructions: fields.optional(2)?,
+            protocol_version: fields.required(3)?,
+            server_info: fields.required(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InitializeResult);

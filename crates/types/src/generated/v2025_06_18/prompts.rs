@@ -35,13 +35,14 @@ impl Wire for CompleteContext {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            arguments: decode::optional(&mut extra, "arguments")?,
-            extra,
+            arguments: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CompleteContext);
@@ -81,15 +82,16 @@ impl Wire for CompleteReference {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Prompt),
-                |json| Wire::from_json(json).map(Self::ResourceTemplate),
+                |source| Wire::from_source(source).map(Self::Prompt),
+                |source| Wire::from_source(source).map(Self::ResourceTemplate),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(CompleteReference);
@@ -133,14 +135,15 @@ impl Wire for CompleteRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CompleteRequest);
@@ -207,16 +210,17 @@ impl Wire for CompleteRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            argument: decode::required(&mut extra, "argument")?,
-            context: decode::optional(&mut extra, "context")?,
-            reference: decode::required(&mut extra, "ref")?,
-            extra,
+            meta: fields.optional(0)?,
+            argument: fields.required(1)?,
+            context: fields.optional(2)?,
+            reference: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CompleteRequestParams);
@@ -270,15 +274,16 @@ impl Wire for GetPromptResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            description: decode::optional(&mut extra, "description")?,
-            messages: decode::required(&mut extra, "messages")?,
-            extra,
+            meta: fields.optional(0)?,
+            description: fields.optional(1)?,
+            messages: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetPromptResult);
@@ -331,15 +336,16 @@ impl Wire for ListPromptsResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            next_cursor: decode::optional(&mut extra, "nextCursor")?,
-            prompts: decode::required(&mut extra, "prompts")?,
-            extra,
+            meta: fields.optional(0)?,
+            next_cursor: fields.optional(1)?,
+            prompts: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListPromptsResult);
@@ -403,17 +409,18 @@ impl Wire for Prompt {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            arguments: decode::optional(&mut extra, "arguments")?,
-            description: decode::optional(&mut extra, "description")?,
-            name: decode::required(&mut extra, "name")?,
-            title: decode::optional(&mut extra, "title")?,
-            extra,
+            meta: fields.optional(0)?,
+            arguments: fields.optional(1)?,
+            description: fields.optional(2)?,
+            name: fields.required(3)?,
+            title: fields.optional(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Prompt);
@@ -466,16 +473,17 @@ impl Wire for PromptArgument {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            description: decode::optional(&mut extra, "description")?,
-            name: decode::required(&mut extra, "name")?,
-            required: decode::optional(&mut extra, "required")?,
-            title: decode::optional(&mut extra, "title")?,
-            extra,
+            description: fields.optional(0)?,
+            name: fields.required(1)?,
+            required: fields.optional(2)?,
+            title: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PromptArgument);
@@ -519,14 +527,15 @@ impl Wire for PromptMessage {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            content: decode::required(&mut extra, "content")?,
-            role: decode::required(&mut extra, "role")?,
-            extra,
+            content: fields.required(0)?,
+            role: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PromptMessage);
@@ -573,15 +582,16 @@ impl Wire for PromptReference {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            name: decode::required(&mut extra, "name")?,
-            title: decode::optional(&mut extra, "title")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            name: fields.required(0)?,
+            title: fields.optional(1)?,
+            kind: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PromptReference);

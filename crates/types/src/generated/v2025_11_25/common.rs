@@ -65,18 +65,19 @@ impl Wire for ClientNotification {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Cancelled),
-                |json| Wire::from_json(json).map(Self::Initialized),
-                |json| Wire::from_json(json).map(Self::Progress),
-                |json| Wire::from_json(json).map(Self::TaskStatus),
-                |json| Wire::from_json(json).map(Self::RootsListChanged),
+                |source| Wire::from_source(source).map(Self::Cancelled),
+                |source| Wire::from_source(source).map(Self::Initialized),
+                |source| Wire::from_source(source).map(Self::Progress),
+                |source| Wire::from_source(source).map(Self::TaskStatus),
+                |source| Wire::from_source(source).map(Self::RootsListChanged),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ClientNotification);
@@ -251,30 +252,31 @@ impl Wire for ClientRequest {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Initialize),
-                |json| Wire::from_json(json).map(Self::Ping),
-                |json| Wire::from_json(json).map(Self::ListResources),
-                |json| Wire::from_json(json).map(Self::ListResourceTemplates),
-                |json| Wire::from_json(json).map(Self::ReadResource),
-                |json| Wire::from_json(json).map(Self::Subscribe),
-                |json| Wire::from_json(json).map(Self::Unsubscribe),
-                |json| Wire::from_json(json).map(Self::ListPrompts),
-                |json| Wire::from_json(json).map(Self::GetPrompt),
-                |json| Wire::from_json(json).map(Self::ListTools),
-                |json| Wire::from_json(json).map(Self::CallTool),
-                |json| Wire::from_json(json).map(Self::GetTask),
-                |json| Wire::from_json(json).map(Self::GetTaskPayload),
-                |json| Wire::from_json(json).map(Self::CancelTask),
-                |json| Wire::from_json(json).map(Self::ListTasks),
-                |json| Wire::from_json(json).map(Self::SetLevel),
-                |json| Wire::from_json(json).map(Self::Complete),
+                |source| Wire::from_source(source).map(Self::Initialize),
+                |source| Wire::from_source(source).map(Self::Ping),
+                |source| Wire::from_source(source).map(Self::ListResources),
+                |source| Wire::from_source(source).map(Self::ListResourceTemplates),
+                |source| Wire::from_source(source).map(Self::ReadResource),
+                |source| Wire::from_source(source).map(Self::Subscribe),
+                |source| Wire::from_source(source).map(Self::Unsubscribe),
+                |source| Wire::from_source(source).map(Self::ListPrompts),
+                |source| Wire::from_source(source).map(Self::GetPrompt),
+                |source| Wire::from_source(source).map(Self::ListTools),
+                |source| Wire::from_source(source).map(Self::CallTool),
+                |source| Wire::from_source(source).map(Self::GetTask),
+                |source| Wire::from_source(source).map(Self::GetTaskPayload),
+                |source| Wire::from_source(source).map(Self::CancelTask),
+                |source| Wire::from_source(source).map(Self::ListTasks),
+                |source| Wire::from_source(source).map(Self::SetLevel),
+                |source| Wire::from_source(source).map(Self::Complete),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ClientRequest);
@@ -368,21 +370,22 @@ impl Wire for ClientResult {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Base),
-                |json| Wire::from_json(json).map(Self::GetTask),
-                |json| Wire::from_json(json).map(Self::GetTaskPayload),
-                |json| Wire::from_json(json).map(Self::CancelTask),
-                |json| Wire::from_json(json).map(Self::ListTasks),
-                |json| Wire::from_json(json).map(Self::CreateMessage),
-                |json| Wire::from_json(json).map(Self::ListRoots),
-                |json| Wire::from_json(json).map(Self::Elicit),
+                |source| Wire::from_source(source).map(Self::Base),
+                |source| Wire::from_source(source).map(Self::GetTask),
+                |source| Wire::from_source(source).map(Self::GetTaskPayload),
+                |source| Wire::from_source(source).map(Self::CancelTask),
+                |source| Wire::from_source(source).map(Self::ListTasks),
+                |source| Wire::from_source(source).map(Self::CreateMessage),
+                |source| Wire::from_source(source).map(Self::ListRoots),
+                |source| Wire::from_source(source).map(Self::Elicit),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ClientResult);
@@ -425,14 +428,15 @@ impl Wire for Notification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Notification);
@@ -485,16 +489,17 @@ impl Wire for PaginatedRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PaginatedRequest);
@@ -537,14 +542,15 @@ impl Wire for Request {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Request);
@@ -647,22 +653,23 @@ impl Wire for ServerNotification {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Cancelled),
-                |json| Wire::from_json(json).map(Self::Progress),
-                |json| Wire::from_json(json).map(Self::ResourceListChanged),
-                |json| Wire::from_json(json).map(Self::ResourceUpdated),
-                |json| Wire::from_json(json).map(Self::PromptListChanged),
-                |json| Wire::from_json(json).map(Self::ToolListChanged),
-                |json| Wire::from_json(json).map(Self::TaskStatus),
-                |json| Wire::from_json(json).map(Self::LoggingMessage),
-                |json| Wire::from_json(json).map(Self::ElicitationComplete),
+                |source| Wire::from_source(source).map(Self::Cancelled),
+                |source| Wire::from_source(source).map(Self::Progress),
+                |source| Wire::from_source(source).map(Self::ResourceListChanged),
+                |source| Wire::from_source(source).map(Self::ResourceUpdated),
+                |source| Wire::from_source(source).map(Self::PromptListChanged),
+                |source| Wire::from_source(source).map(Self::ToolListChanged),
+                |source| Wire::from_source(source).map(Self::TaskStatus),
+                |source| Wire::from_source(source).map(Self::LoggingMessage),
+                |source| Wire::from_source(source).map(Self::ElicitationComplete),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ServerNotification);
@@ -756,21 +763,22 @@ impl Wire for ServerRequest {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Ping),
-                |json| Wire::from_json(json).map(Self::GetTask),
-                |json| Wire::from_json(json).map(Self::GetTaskPayload),
-                |json| Wire::from_json(json).map(Self::CancelTask),
-                |json| Wire::from_json(json).map(Self::ListTasks),
-                |json| Wire::from_json(json).map(Self::CreateMessage),
-                |json| Wire::from_json(json).map(Self::ListRoots),
-                |json| Wire::from_json(json).map(Self::Elicit),
+                |source| Wire::from_source(source).map(Self::Ping),
+                |source| Wire::from_source(source).map(Self::GetTask),
+                |source| Wire::from_source(source).map(Self::GetTaskPayload),
+                |source| Wire::from_source(source).map(Self::CancelTask),
+                |source| Wire::from_source(source).map(Self::ListTasks),
+                |source| Wire::from_source(source).map(Self::CreateMessage),
+                |source| Wire::from_source(source).map(Self::ListRoots),
+                |source| Wire::from_source(source).map(Self::Elicit),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ServerRequest);
@@ -918,27 +926,28 @@ impl Wire for ServerResult {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Base),
-                |json| Wire::from_json(json).map(Self::Initialize),
-                |json| Wire::from_json(json).map(Self::ListResources),
-                |json| Wire::from_json(json).map(Self::ListResourceTemplates),
-                |json| Wire::from_json(json).map(Self::ReadResource),
-                |json| Wire::from_json(json).map(Self::ListPrompts),
-                |json| Wire::from_json(json).map(Self::GetPrompt),
-                |json| Wire::from_json(json).map(Self::ListTools),
-                |json| Wire::from_json(json).map(Self::CallTool),
-                |json| Wire::from_json(json).map(Self::GetTask),
-                |json| Wire::from_json(json).map(Self::GetTaskPayload),
-                |json| Wire::from_json(json).map(Self::CancelTask),
-                |json| Wire::from_json(json).map(Self::ListTasks),
-                |json| Wire::from_json(json).map(Self::Complete),
+                |source| Wire::from_source(source).map(Self::Base),
+                |source| Wire::from_source(source).map(Self::Initialize),
+                |source| Wire::from_source(source).map(Self::ListResources),
+                |source| Wire::from_source(source).map(Self::ListResourceTemplates),
+                |source| Wire::from_source(source).map(Self::ReadResource),
+                |source| Wire::from_source(source).map(Self::ListPrompts),
+                |source| Wire::from_source(source).map(Self::GetPrompt),
+                |source| Wire::from_source(source).map(Self::ListTools),
+                |source| Wire::from_source(source).map(Self::CallTool),
+                |source| Wire::from_source(source).map(Self::GetTask),
+                |source| Wire::from_source(source).map(Self::GetTaskPayload),
+                |source| Wire::from_source(source).map(Self::CancelTask),
+                |source| Wire::from_source(source).map(Self::ListTasks),
+                |source| Wire::from_source(source).map(Self::Complete),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ServerResult);

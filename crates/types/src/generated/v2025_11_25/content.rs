@@ -79,18 +79,19 @@ impl Wire for ContentBlock {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Text),
-                |json| Wire::from_json(json).map(Self::Image),
-                |json| Wire::from_json(json).map(Self::Audio),
-                |json| Wire::from_json(json).map(Self::ResourceLink),
-                |json| Wire::from_json(json).map(Self::EmbeddedResource),
+                |source| Wire::from_source(source).map(Self::Text),
+                |source| Wire::from_source(source).map(Self::Image),
+                |source| Wire::from_source(source).map(Self::Audio),
+                |source| Wire::from_source(source).map(Self::ResourceLink),
+                |source| Wire::from_source(source).map(Self::EmbeddedResource),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ContentBlock);
@@ -146,16 +147,17 @@ impl Wire for Icon {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            mime_type: decode::optional(&mut extra, "mimeType")?,
-            sizes: decode::optional(&mut extra, "sizes")?,
-            src: decode::required(&mut extra, "src")?,
-            theme: decode::optional(&mut extra, "theme")?,
-            extra,
+            mime_type: fields.optional(0)?,
+            sizes: fields.optional(1)?,
+            src: fields.required(2)?,
+            theme: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Icon);
@@ -187,9 +189,10 @@ impl Wire for IconTheme {
     fn shape() -> &'static Shape {
         const { &Shape::Enum(&["dark", "light"]) }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        decode::choice(json, &[Self::Dark, Self::Light])
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        decode::choice(source, &[Self::Dark, Self::Light])
     }
+    from_json!();
 }
 
 deserialize!(IconTheme);
@@ -228,13 +231,14 @@ impl Wire for Icons {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            icons: decode::optional(&mut extra, "icons")?,
-            extra,
+            icons: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Icons);
@@ -319,22 +323,23 @@ impl Wire for ResourceLink {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            annotations: decode::optional(&mut extra, "annotations")?,
-            description: decode::optional(&mut extra, "description")?,
-            icons: decode::optional(&mut extra, "icons")?,
-            mime_type: decode::optional(&mut extra, "mimeType")?,
-            name: decode::required(&mut extra, "name")?,
-            size: decode::optional(&mut extra, "size")?,
-            title: decode::optional(&mut extra, "title")?,
-            kind: decode::required(&mut extra, "type")?,
-            uri: decode::required(&mut extra, "uri")?,
-            extra,
+            meta: fields.optional(0)?,
+            annotations: fields.optional(1)?,
+            description: fields.optional(2)?,
+            icons: fields.optional(3)?,
+            mime_type: fields.optional(4)?,
+            name: fields.required(5)?,
+            size: fields.optional(6)?,
+            title: fields.optional(7)?,
+            kind: fields.required(8)?,
+            uri: fields.required(9)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ResourceLink);

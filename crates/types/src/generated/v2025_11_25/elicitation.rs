@@ -46,16 +46,17 @@ impl Wire for ElicitRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ElicitRequest);
@@ -127,17 +128,18 @@ impl Wire for ElicitRequestFormParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            message: decode::required(&mut extra, "message")?,
-            mode: decode::optional(&mut extra, "mode")?,
-            requested_schema: decode::required(&mut extra, "requestedSchema")?,
-            task: decode::optional(&mut extra, "task")?,
-            extra,
+            meta: fields.optional(0)?,
+            message: fields.required(1)?,
+            mode: fields.optional(2)?,
+            requested_schema: fields.required(3)?,
+            task: fields.optional(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ElicitRequestFormParams);
@@ -179,15 +181,16 @@ impl Wire for ElicitRequestParams {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Url),
-                |json| Wire::from_json(json).map(Self::Form),
+                |source| Wire::from_source(source).map(Self::Url),
+                |source| Wire::from_source(source).map(Self::Form),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ElicitRequestParams);
@@ -263,18 +266,19 @@ impl Wire for ElicitRequestUrlParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            elicitation_id: decode::required(&mut extra, "elicitationId")?,
-            message: decode::required(&mut extra, "message")?,
-            mode: decode::required(&mut extra, "mode")?,
-            task: decode::optional(&mut extra, "task")?,
-            url: decode::required(&mut extra, "url")?,
-            extra,
+            meta: fields.optional(0)?,
+            elicitation_id: fields.required(1)?,
+            message: fields.required(2)?,
+            mode: fields.required(3)?,
+            task: fields.optional(4)?,
+            url: fields.required(5)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ElicitRequestUrlParams);
@@ -328,15 +332,16 @@ impl Wire for ElicitResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            action: decode::required(&mut extra, "action")?,
-            content: decode::optional(&mut extra, "content")?,
-            extra,
+            meta: fields.optional(0)?,
+            action: fields.required(1)?,
+            content: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ElicitResult);
@@ -344,23 +349,25 @@ deserialize!(ElicitResult);
 /// The fields of a form.
 ///
 /// `ElicitSchema` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ElicitSchema {
-    #[serde(rename = "type")]
+    #[cfg_attr(feature = "schemars", serde(rename = "type"))]
     pub(crate) kind: tag::Object,
     /// `properties`.
     pub properties: BTreeMap<String, PrimitiveSchemaDefinition>,
+    #[cfg_attr(feature = "schemars", serde(skip))]
+    pub(crate) properties_order: Order,
     /// `$schema`.
-    #[serde(rename = "$schema")]
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schemars", serde(rename = "$schema"))]
+    #[cfg_attr(feature = "schemars", serde(skip_serializing_if = "Option::is_none"))]
     pub schema: Option<String>,
     /// `required`.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schemars", serde(skip_serializing_if = "Option::is_none"))]
     pub required: Option<Vec<String>>,
     /// Members that the schema does not name.
-    #[serde(flatten)]
+    #[cfg_attr(feature = "schemars", serde(flatten))]
     pub extra: Object,
 }
 
@@ -369,11 +376,33 @@ impl ElicitSchema {
     pub fn new(properties: BTreeMap<String, PrimitiveSchemaDefinition>) -> Self {
         Self {
             kind: tag::Object,
+            properties_order: Order::default(),
             properties,
             schema: None,
             required: None,
             extra: Object::new(),
         }
+    }
+}
+
+impl Serialize for ElicitSchema {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        use serde::ser::SerializeMap;
+        let mut map = serializer.serialize_map(None)?;
+        let kind = &self.kind;
+        map.serialize_entry("type", kind)?;
+        let properties = &self.properties;
+        map.serialize_entry("properties", &self.properties_order.arrange(properties))?;
+        if let Some(schema) = &self.schema {
+            map.serialize_entry("$schema", schema)?;
+        }
+        if let Some(required) = &self.required {
+            map.serialize_entry("required", required)?;
+        }
+        for (key, value) in &self.extra {
+            map.serialize_entry(key, value)?;
+        }
+        map.end()
     }
 }
 
@@ -394,16 +423,18 @@ impl Wire for ElicitSchema {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            schema: decode::optional(&mut extra, "$schema")?,
-            properties: decode::required(&mut extra, "properties")?,
-            required: decode::optional(&mut extra, "required")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            schema: fields.optional(0)?,
+            properties_order: fields.order(1),
+            properties: fields.required(1)?,
+            required: fields.optional(2)?,
+            kind: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ElicitSchema);
@@ -461,17 +492,18 @@ impl Wire for ElicitValue {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::List),
-                |json| Wire::from_json(json).map(Self::String),
-                |json| Wire::from_json(json).map(Self::Number),
-                |json| Wire::from_json(json).map(Self::Boolean),
+                |source| Wire::from_source(source).map(Self::List),
+                |source| Wire::from_source(source).map(Self::String),
+                |source| Wire::from_source(source).map(Self::Number),
+                |source| Wire::from_source(source).map(Self::Boolean),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ElicitValue);
@@ -521,15 +553,16 @@ impl Wire for ElicitationCompleteNotification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            jsonrpc: fields.required(0)?,
+            method: fields.required(1)?,
+            params: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ElicitationCompleteNotification);
@@ -574,14 +607,15 @@ impl Wire for ElicitationCompleteNotificationParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            elicitation_id: decode::required(&mut extra, "elicitationId")?,
-            extra,
+            meta: fields.optional(0)?,
+            elicitation_id: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ElicitationCompleteNotificationParams);
@@ -624,14 +658,15 @@ impl Wire for EnumOption {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            value: decode::required(&mut extra, "const")?,
-            title: decode::required(&mut extra, "title")?,
-            extra,
+            value: fields.required(0)?,
+            title: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(EnumOption);
@@ -698,18 +733,19 @@ impl Wire for EnumSchema {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::UntitledSingleSelect),
-                |json| Wire::from_json(json).map(Self::TitledSingleSelect),
-                |json| Wire::from_json(json).map(Self::UntitledMultiSelect),
-                |json| Wire::from_json(json).map(Self::TitledMultiSelect),
-                |json| Wire::from_json(json).map(Self::LegacyTitled),
+                |source| Wire::from_source(source).map(Self::UntitledSingleSelect),
+                |source| Wire::from_source(source).map(Self::TitledSingleSelect),
+                |source| Wire::from_source(source).map(Self::UntitledMultiSelect),
+                |source| Wire::from_source(source).map(Self::TitledMultiSelect),
+                |source| Wire::from_source(source).map(Self::LegacyTitled),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(EnumSchema);
@@ -773,18 +809,19 @@ impl Wire for LegacyTitledEnumSchema {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            default: decode::optional(&mut extra, "default")?,
-            description: decode::optional(&mut extra, "description")?,
-            values: decode::required(&mut extra, "enum")?,
-            enum_names: decode::optional(&mut extra, "enumNames")?,
-            title: decode::optional(&mut extra, "title")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            default: fields.optional(0)?,
+            description: fields.optional(1)?,
+            values: fields.required(2)?,
+            enum_names: fields.optional(3)?,
+            title: fields.optional(4)?,
+            kind: fields.required(5)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(LegacyTitledEnumSchema);
@@ -824,15 +861,16 @@ impl Wire for MultiSelectEnumSchema {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Untitled),
-                |json| Wire::from_json(json).map(Self::Titled),
+                |source| Wire::from_source(source).map(Self::Untitled),
+                |source| Wire::from_source(source).map(Self::Titled),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(MultiSelectEnumSchema);
@@ -896,18 +934,19 @@ impl Wire for NumberSchema {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            default: decode::optional(&mut extra, "default")?,
-            description: decode::optional(&mut extra, "description")?,
-            maximum: decode::optional(&mut extra, "maximum")?,
-            minimum: decode::optional(&mut extra, "minimum")?,
-            title: decode::optional(&mut extra, "title")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            default: fields.optional(0)?,
+            description: fields.optional(1)?,
+            maximum: fields.optional(2)?,
+            minimum: fields.optional(3)?,
+            title: fields.optional(4)?,
+            kind: fields.required(5)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(NumberSchema);
@@ -1001,21 +1040,22 @@ impl Wire for PrimitiveSchemaDefinition {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::String),
-                |json| Wire::from_json(json).map(Self::Number),
-                |json| Wire::from_json(json).map(Self::Boolean),
-                |json| Wire::from_json(json).map(Self::UntitledSingleSelectEnum),
-                |json| Wire::from_json(json).map(Self::TitledSingleSelectEnum),
-                |json| Wire::from_json(json).map(Self::UntitledMultiSelectEnum),
-                |json| Wire::from_json(json).map(Self::TitledMultiSelectEnum),
-                |json| Wire::from_json(json).map(Self::LegacyTitledEnum),
+                |source| Wire::from_source(source).map(Self::String),
+                |source| Wire::from_source(source).map(Self::Number),
+                |source| Wire::from_source(source).map(Self::Boolean),
+                |source| Wire::from_source(source).map(Self::UntitledSingleSelectEnum),
+                |source| Wire::from_source(source).map(Self::TitledSingleSelectEnum),
+                |source| Wire::from_source(source).map(Self::UntitledMultiSelectEnum),
+                |source| Wire::from_source(source).map(Self::TitledMultiSelectEnum),
+                |source| Wire::from_source(source).map(Self::LegacyTitledEnum),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(PrimitiveSchemaDefinition);
@@ -1055,15 +1095,16 @@ impl Wire for SingleSelectEnumSchema {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Untitled),
-                |json| Wire::from_json(json).map(Self::Titled),
+                |source| Wire::from_source(source).map(Self::Untitled),
+                |source| Wire::from_source(source).map(Self::Titled),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(SingleSelectEnumSchema);
@@ -1133,19 +1174,20 @@ impl Wire for StringSchema {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            default: decode::optional(&mut extra, "default")?,
-            description: decode::optional(&mut extra, "description")?,
-            format: decode::optional(&mut extra, "format")?,
-            max_length: decode::optional(&mut extra, "maxLength")?,
-            min_length: decode::optional(&mut extra, "minLength")?,
-            title: decode::optional(&mut extra, "title")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            default: fields.optional(0)?,
+            description: fields.optional(1)?,
+            format: fields.optional(2)?,
+            max_length: fields.optional(3)?,
+            min_length: fields.optional(4)?,
+            title: fields.optional(5)?,
+            kind: fields.required(6)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(StringSchema);
@@ -1217,19 +1259,20 @@ impl Wire for TitledMultiSelectEnumSchema {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            default: decode::optional(&mut extra, "default")?,
-            description: decode::optional(&mut extra, "description")?,
-            items: decode::required(&mut extra, "items")?,
-            max_items: decode::optional(&mut extra, "maxItems")?,
-            min_items: decode::optional(&mut extra, "minItems")?,
-            title: decode::optional(&mut extra, "title")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            default: fields.optional(0)?,
+            description: fields.optional(1)?,
+            items: fields.required(2)?,
+            max_items: fields.optional(3)?,
+            min_items: fields.optional(4)?,
+            title: fields.optional(5)?,
+            kind: fields.required(6)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(TitledMultiSelectEnumSchema);
@@ -1271,13 +1314,14 @@ impl Wire for TitledMultiSelectEnumSchemaItems {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            any_of: decode::required(&mut extra, "anyOf")?,
-            extra,
+            any_of: fields.required(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(TitledMultiSelectEnumSchemaItems);
@@ -1338,17 +1382,18 @@ impl Wire for TitledSingleSelectEnumSchema {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            default: decode::optional(&mut extra, "default")?,
-            description: decode::optional(&mut extra, "description")?,
-            one_of: decode::required(&mut extra, "oneOf")?,
-            title: decode::optional(&mut extra, "title")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            default: fields.optional(0)?,
+            description: fields.optional(1)?,
+            one_of: fields.required(2)?,
+            title: fields.optional(3)?,
+            kind: fields.required(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(TitledSingleSelectEnumSchema);
@@ -1420,19 +1465,20 @@ impl Wire for UntitledMultiSelectEnumSchema {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            default: decode::optional(&mut extra, "default")?,
-            description: decode::optional(&mut extra, "description")?,
-            items: decode::required(&mut extra, "items")?,
-            max_items: decode::optional(&mut extra, "maxItems")?,
-            min_items: decode::optional(&mut extra, "minItems")?,
-            title: decode::optional(&mut extra, "title")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            default: fields.optional(0)?,
+            description: fields.optional(1)?,
+            items: fields.required(2)?,
+            max_items: fields.optional(3)?,
+            min_items: fields.optional(4)?,
+            title: fields.optional(5)?,
+            kind: fields.required(6)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(UntitledMultiSelectEnumSchema);
@@ -1475,14 +1521,15 @@ impl Wire for UntitledMultiSelectEnumSchemaItems {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            values: decode::required(&mut extra, "enum")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            values: fields.required(0)?,
+            kind: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(UntitledMultiSelectEnumSchemaItems);
@@ -1540,17 +1587,18 @@ impl Wire for UntitledSingleSelectEnumSchema {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            default: decode::optional(&mut extra, "default")?,
-            description: decode::optional(&mut extra, "description")?,
-            values: decode::required(&mut extra, "enum")?,
-            title: decode::optional(&mut extra, "title")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            default: fields.optional(0)?,
+            description: fields.optional(1)?,
+            values: fields.required(2)?,
+            title: fields.optional(3)?,
+            kind: fields.required(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(UntitledSingleSelectEnumSchema);

@@ -45,15 +45,16 @@ impl Wire for JsonRpcErrorResponse {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            error: decode::required(&mut extra, "error")?,
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            extra,
+            error: fields.required(0)?,
+            id: fields.optional(1)?,
+            jsonrpc: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(JsonRpcErrorResponse);
@@ -103,15 +104,16 @@ impl Wire for UrlElicitationRequiredError {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            error: decode::required(&mut extra, "error")?,
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            extra,
+            error: fields.required(0)?,
+            id: fields.optional(1)?,
+            jsonrpc: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(UrlElicitationRequiredError);
@@ -163,15 +165,16 @@ impl Wire for UrlElicitationRequiredErrorBody {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::required(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.required(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(UrlElicitationRequiredErrorBody);
@@ -213,13 +216,14 @@ impl Wire for UrlElicitationRequiredErrorBodyData {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            elicitations: decode::required(&mut extra, "elicitations")?,
-            extra,
+            elicitations: fields.required(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(UrlElicitationRequiredErrorBodyData);

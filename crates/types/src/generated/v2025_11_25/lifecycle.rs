@@ -76,18 +76,19 @@ impl Wire for ClientCapabilities {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            elicitation: decode::optional(&mut extra, "elicitation")?,
-            experimental: decode::optional(&mut extra, "experimental")?,
-            extensions: decode::optional(&mut extra, "extensions")?,
-            roots: decode::optional(&mut extra, "roots")?,
-            sampling: decode::optional(&mut extra, "sampling")?,
-            tasks: decode::optional(&mut extra, "tasks")?,
-            extra,
+            elicitation: fields.optional(0)?,
+            experimental: fields.optional(1)?,
+            extensions: fields.optional(2)?,
+            roots: fields.optional(3)?,
+            sampling: fields.optional(4)?,
+            tasks: fields.optional(5)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilities);
@@ -137,14 +138,15 @@ impl Wire for ClientCapabilitiesElicitation {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            form: decode::optional(&mut extra, "form")?,
-            url: decode::optional(&mut extra, "url")?,
-            extra,
+            form: fields.optional(0)?,
+            url: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesElicitation);
@@ -175,10 +177,11 @@ impl Wire for ClientCapabilitiesElicitationForm {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesElicitationForm);
@@ -209,10 +212,11 @@ impl Wire for ClientCapabilitiesElicitationUrl {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesElicitationUrl);
@@ -262,14 +266,15 @@ impl Wire for ClientCapabilitiesSampling {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            context: decode::optional(&mut extra, "context")?,
-            tools: decode::optional(&mut extra, "tools")?,
-            extra,
+            context: fields.optional(0)?,
+            tools: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesSampling);
@@ -300,10 +305,11 @@ impl Wire for ClientCapabilitiesSamplingContext {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesSamplingContext);
@@ -334,10 +340,11 @@ impl Wire for ClientCapabilitiesSamplingTools {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesSamplingTools);
@@ -395,15 +402,16 @@ impl Wire for ClientCapabilitiesTasks {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            cancel: decode::optional(&mut extra, "cancel")?,
-            list: decode::optional(&mut extra, "list")?,
-            requests: decode::optional(&mut extra, "requests")?,
-            extra,
+            cancel: fields.optional(0)?,
+            list: fields.optional(1)?,
+            requests: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesTasks);
@@ -434,10 +442,11 @@ impl Wire for ClientCapabilitiesTasksCancel {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesTasksCancel);
@@ -468,10 +477,11 @@ impl Wire for ClientCapabilitiesTasksList {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesTasksList);
@@ -521,14 +531,15 @@ impl Wire for ClientCapabilitiesTasksRequests {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            elicitation: decode::optional(&mut extra, "elicitation")?,
-            sampling: decode::optional(&mut extra, "sampling")?,
-            extra,
+            elicitation: fields.optional(0)?,
+            sampling: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesTasksRequests);
@@ -572,13 +583,14 @@ impl Wire for ClientCapabilitiesTasksRequestsElicitation {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            create: decode::optional(&mut extra, "create")?,
-            extra,
+            create: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesTasksRequestsElicitation);
@@ -609,10 +621,11 @@ impl Wire for ClientCapabilitiesTasksRequestsElicitationCreate {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesTasksRequestsElicitationCreate);
@@ -657,13 +670,14 @@ impl Wire for ClientCapabilitiesTasksRequestsSampling {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            create_message: decode::optional(&mut extra, "createMessage")?,
-            extra,
+            create_message: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesTasksRequestsSampling);
@@ -694,10 +708,11 @@ impl Wire for ClientCapabilitiesTasksRequestsSamplingCreateMessage {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesTasksRequestsSamplingCreateMessage);
@@ -762,18 +777,19 @@ impl Wire for Implementation {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            description: decode::optional(&mut extra, "description")?,
-            icons: decode::optional(&mut extra, "icons")?,
-            name: decode::required(&mut extra, "name")?,
-            title: decode::optional(&mut extra, "title")?,
-            version: decode::required(&mut extra, "version")?,
-            website_url: decode::optional(&mut extra, "websiteUrl")?,
-            extra,
+            description: fields.optional(0)?,
+            icons: fields.optional(1)?,
+            name: fields.required(2)?,
+            title: fields.optional(3)?,
+            version: fields.required(4)?,
+            website_url: fields.optional(5)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Implementation);
@@ -824,16 +840,17 @@ impl Wire for InitializeRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InitializeRequest);
@@ -904,16 +921,17 @@ impl Wire for InitializeRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            capabilities: decode::required(&mut extra, "capabilities")?,
-            client_info: decode::required(&mut extra, "clientInfo")?,
-            protocol_version: decode::required(&mut extra, "protocolVersion")?,
-            extra,
+            meta: fields.optional(0)?,
+            capabilities: fields.required(1)?,
+            client_info: fields.required(2)?,
+            protocol_version: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InitializeRequestParams);
@@ -981,17 +999,18 @@ impl Wire for InitializeResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            capabilities: decode::required(&mut extra, "capabilities")?,
-            instructions: decode::optional(&mut extra, "instructions")?,
-            protocol_version: decode::required(&mut extra, "protocolVersion")?,
-            server_info: decode::required(&mut extra, "serverInfo")?,
-            extra,
+            meta: fields.optional(0)?,
+            capabilities: fields.required(1)?,
+            instructions: fields.optional(2)?,
+            protocol_version: fields.required(3)?,
+            server_info: fields.required(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InitializeResult);
@@ -1036,15 +1055,16 @@ impl Wire for InitializedNotification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            jsonrpc: fields.required(0)?,
+            method: fields.required(1)?,
+            params: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InitializedNotification);
@@ -1093,16 +1113,17 @@ impl Wire for PingRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PingRequest);
@@ -1196,20 +1217,21 @@ impl Wire for ServerCapabilities {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            completions: decode::optional(&mut extra, "completions")?,
-            experimental: decode::optional(&mut extra, "experimental")?,
-            extensions: decode::optional(&mut extra, "extensions")?,
-            logging: decode::optional(&mut extra, "logging")?,
-            prompts: decode::optional(&mut extra, "prompts")?,
-            resources: decode::optional(&mut extra, "resources")?,
-            tasks: decode::optional(&mut extra, "tasks")?,
-            tools: decode::optional(&mut extra, "tools")?,
-            extra,
+            completions: fields.optional(0)?,
+            experimental: fields.optional(1)?,
+            extensions: fields.optional(2)?,
+            logging: fields.optional(3)?,
+            prompts: fields.optional(4)?,
+            resources: fields.optional(5)?,
+            tasks: fields.optional(6)?,
+            tools: fields.optional(7)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilities);
@@ -1267,15 +1289,16 @@ impl Wire for ServerCapabilitiesTasks {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            cancel: decode::optional(&mut extra, "cancel")?,
-            list: decode::optional(&mut extra, "list")?,
-            requests: decode::optional(&mut extra, "requests")?,
-            extra,
+            cancel: fields.optional(0)?,
+            list: fields.optional(1)?,
+            requests: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesTasks);
@@ -1306,10 +1329,11 @@ impl Wire for ServerCapabilitiesTasksCancel {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesTasksCancel);
@@ -1340,10 +1364,11 @@ impl Wire for ServerCapabilitiesTasksList {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesTasksList);
@@ -1385,13 +1410,14 @@ impl Wire for ServerCapabilitiesTasksRequests {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            tools: decode::optional(&mut extra, "tools")?,
-            extra,
+            tools: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesTasksRequests);
@@ -1433,13 +1459,14 @@ impl Wire for ServerCapabilitiesTasksRequestsTools {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            call: decode::optional(&mut extra, "call")?,
-            extra,
+            call: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesTasksRequestsTools);
@@ -1470,10 +1497,11 @@ impl Wire for ServerCapabilitiesTasksRequestsToolsCall {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilitiesTasksRequestsToolsCall);

@@ -49,16 +49,17 @@ impl Wire for CompleteRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CompleteRequest);
@@ -109,16 +110,17 @@ impl Wire for GetPromptRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetPromptRequest);
@@ -172,15 +174,16 @@ impl Wire for GetPromptResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            description: decode::optional(&mut extra, "description")?,
-            messages: decode::required(&mut extra, "messages")?,
-            extra,
+            meta: fields.optional(0)?,
+            description: fields.optional(1)?,
+            messages: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetPromptResult);
@@ -232,16 +235,17 @@ impl Wire for ListPromptsRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListPromptsRequest);
@@ -294,15 +298,16 @@ impl Wire for ListPromptsResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            next_cursor: decode::optional(&mut extra, "nextCursor")?,
-            prompts: decode::required(&mut extra, "prompts")?,
-            extra,
+            meta: fields.optional(0)?,
+            next_cursor: fields.optional(1)?,
+            prompts: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListPromptsResult);
@@ -371,18 +376,19 @@ impl Wire for Prompt {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            arguments: decode::optional(&mut extra, "arguments")?,
-            description: decode::optional(&mut extra, "description")?,
-            icons: decode::optional(&mut extra, "icons")?,
-            name: decode::required(&mut extra, "name")?,
-            title: decode::optional(&mut extra, "title")?,
-            extra,
+            meta: fields.optional(0)?,
+            arguments: fields.optional(1)?,
+            description: fields.optional(2)?,
+            icons: fields.optional(3)?,
+            name: fields.required(4)?,
+            title: fields.optional(5)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Prompt);
@@ -426,14 +432,15 @@ impl Wire for PromptMessage {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            content: decode::required(&mut extra, "content")?,
-            role: decode::required(&mut extra, "role")?,
-            extra,
+            content: fields.required(0)?,
+            role: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PromptMessage);

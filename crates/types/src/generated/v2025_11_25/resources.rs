@@ -50,16 +50,17 @@ impl Wire for ListResourceTemplatesRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListResourceTemplatesRequest);
@@ -113,15 +114,16 @@ impl Wire for ListResourceTemplatesResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            next_cursor: decode::optional(&mut extra, "nextCursor")?,
-            resource_templates: decode::required(&mut extra, "resourceTemplates")?,
-            extra,
+            meta: fields.optional(0)?,
+            next_cursor: fields.optional(1)?,
+            resource_templates: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListResourceTemplatesResult);
@@ -173,16 +175,17 @@ impl Wire for ListResourcesRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListResourcesRequest);
@@ -235,15 +238,16 @@ impl Wire for ListResourcesResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            next_cursor: decode::optional(&mut extra, "nextCursor")?,
-            resources: decode::required(&mut extra, "resources")?,
-            extra,
+            meta: fields.optional(0)?,
+            next_cursor: fields.optional(1)?,
+            resources: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListResourcesResult);
@@ -294,16 +298,17 @@ impl Wire for ReadResourceRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ReadResourceRequest);
@@ -384,21 +389,22 @@ impl Wire for Resource {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            annotations: decode::optional(&mut extra, "annotations")?,
-            description: decode::optional(&mut extra, "description")?,
-            icons: decode::optional(&mut extra, "icons")?,
-            mime_type: decode::optional(&mut extra, "mimeType")?,
-            name: decode::required(&mut extra, "name")?,
-            size: decode::optional(&mut extra, "size")?,
-            title: decode::optional(&mut extra, "title")?,
-            uri: decode::required(&mut extra, "uri")?,
-            extra,
+            meta: fields.optional(0)?,
+            annotations: fields.optional(1)?,
+            description: fields.optional(2)?,
+            icons: fields.optional(3)?,
+            mime_type: fields.optional(4)?,
+            name: fields.required(5)?,
+            size: fields.optional(6)?,
+            title: fields.optional(7)?,
+            uri: fields.required(8)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Resource);
@@ -450,14 +456,15 @@ impl Wire for ResourceRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            uri: decode::required(&mut extra, "uri")?,
-            extra,
+            meta: fields.optional(0)?,
+            uri: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ResourceRequestParams);
@@ -534,20 +541,21 @@ impl Wire for ResourceTemplate {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            annotations: decode::optional(&mut extra, "annotations")?,
-            description: decode::optional(&mut extra, "description")?,
-            icons: decode::optional(&mut extra, "icons")?,
-            mime_type: decode::optional(&mut extra, "mimeType")?,
-            name: decode::required(&mut extra, "name")?,
-            title: decode::optional(&mut extra, "title")?,
-            uri_template: decode::required(&mut extra, "uriTemplate")?,
-            extra,
+            meta: fields.optional(0)?,
+            annotations: fields.optional(1)?,
+            description: fields.optional(2)?,
+            icons: fields.optional(3)?,
+            mime_type: fields.optional(4)?,
+            name: fields.required(5)?,
+            title: fields.optional(6)?,
+            uri_template: fields.required(7)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ResourceTemplate);

@@ -49,16 +49,17 @@ impl Wire for CreateMessageRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CreateMessageRequest);
@@ -176,24 +177,25 @@ impl Wire for CreateMessageRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            include_context: decode::optional(&mut extra, "includeContext")?,
-            max_tokens: decode::required(&mut extra, "maxTokens")?,
-            messages: decode::required(&mut extra, "messages")?,
-            metadata: decode::optional(&mut extra, "metadata")?,
-            model_preferences: decode::optional(&mut extra, "modelPreferences")?,
-            stop_sequences: decode::optional(&mut extra, "stopSequences")?,
-            system_prompt: decode::optional(&mut extra, "systemPrompt")?,
-            task: decode::optional(&mut extra, "task")?,
-            temperature: decode::optional(&mut extra, "temperature")?,
-            tool_choice: decode::optional(&mut extra, "toolChoice")?,
-            tools: decode::optional(&mut extra, "tools")?,
-            extra,
+            meta: fields.optional(0)?,
+            include_context: fields.optional(1)?,
+            max_tokens: fields.required(2)?,
+            messages: fields.required(3)?,
+            metadata: fields.optional(4)?,
+            model_preferences: fields.optional(5)?,
+            stop_sequences: fields.optional(6)?,
+            system_prompt: fields.optional(7)?,
+            task: fields.optional(8)?,
+            temperature: fields.optional(9)?,
+            tool_choice: fields.optional(10)?,
+            tools: fields.optional(11)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CreateMessageRequestParams);
@@ -257,17 +259,18 @@ impl Wire for CreateMessageResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            content: decode::required(&mut extra, "content")?,
-            model: decode::required(&mut extra, "model")?,
-            role: decode::required(&mut extra, "role")?,
-            stop_reason: decode::optional(&mut extra, "stopReason")?,
-            extra,
+            meta: fields.optional(0)?,
+            content: fields.required(1)?,
+            model: fields.required(2)?,
+            role: fields.required(3)?,
+            stop_reason: fields.optional(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CreateMessageResult);
@@ -355,19 +358,20 @@ impl Wire for SamplingContent {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Text),
-                |json| Wire::from_json(json).map(Self::Image),
-                |json| Wire::from_json(json).map(Self::Audio),
-                |json| Wire::from_json(json).map(Self::ToolUse),
-                |json| Wire::from_json(json).map(Self::ToolResult),
-                |json| Wire::from_json(json).map(Self::List),
+                |source| Wire::from_source(source).map(Self::Text),
+                |source| Wire::from_source(source).map(Self::Image),
+                |source| Wire::from_source(source).map(Self::Audio),
+                |source| Wire::from_source(source).map(Self::ToolUse),
+                |source| Wire::from_source(source).map(Self::ToolResult),
+                |source| Wire::from_source(source).map(Self::List),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(SamplingContent);
@@ -417,15 +421,16 @@ impl Wire for SamplingMessage {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            content: decode::required(&mut extra, "content")?,
-            role: decode::required(&mut extra, "role")?,
-            extra,
+            meta: fields.optional(0)?,
+            content: fields.required(1)?,
+            role: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(SamplingMessage);
@@ -504,18 +509,19 @@ impl Wire for SamplingMessageContentBlock {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Text),
-                |json| Wire::from_json(json).map(Self::Image),
-                |json| Wire::from_json(json).map(Self::Audio),
-                |json| Wire::from_json(json).map(Self::ToolUse),
-                |json| Wire::from_json(json).map(Self::ToolResult),
+                |source| Wire::from_source(source).map(Self::Text),
+                |source| Wire::from_source(source).map(Self::Image),
+                |source| Wire::from_source(source).map(Self::Audio),
+                |source| Wire::from_source(source).map(Self::ToolUse),
+                |source| Wire::from_source(source).map(Self::ToolResult),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(SamplingMessageContentBlock);
@@ -554,13 +560,14 @@ impl Wire for ToolChoice {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            mode: decode::optional(&mut extra, "mode")?,
-            extra,
+            mode: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ToolChoice);
@@ -596,9 +603,10 @@ impl Wire for ToolChoiceMode {
     fn shape() -> &'static Shape {
         const { &Shape::Enum(&["auto", "none", "required"]) }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        decode::choice(json, &[Self::Auto, Self::None, Self::Required])
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        decode::choice(source, &[Self::Auto, Self::None, Self::Required])
     }
+    from_json!();
 }
 
 deserialize!(ToolChoiceMode);
@@ -666,18 +674,19 @@ impl Wire for ToolResultContent {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            content: decode::required(&mut extra, "content")?,
-            is_error: decode::optional(&mut extra, "isError")?,
-            structured_content: decode::optional(&mut extra, "structuredContent")?,
-            tool_use_id: decode::required(&mut extra, "toolUseId")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            meta: fields.optional(0)?,
+            content: fields.required(1)?,
+            is_error: fields.optional(2)?,
+            structured_content: fields.optional(3)?,
+            tool_use_id: fields.required(4)?,
+            kind: fields.required(5)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ToolResultContent);
@@ -733,17 +742,18 @@ impl Wire for ToolUseContent {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            id: decode::required(&mut extra, "id")?,
-            input: decode::required(&mut extra, "input")?,
-            name: decode::required(&mut extra, "name")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            meta: fields.optional(0)?,
+            id: fields.required(1)?,
+            input: fields.required(2)?,
+            name: fields.required(3)?,
+            kind: fields.required(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ToolUseContent);

@@ -49,16 +49,17 @@ impl Wire for CallToolRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CallToolRequest);
@@ -122,16 +123,17 @@ impl Wire for CallToolRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            arguments: decode::optional(&mut extra, "arguments")?,
-            name: decode::required(&mut extra, "name")?,
-            task: decode::optional(&mut extra, "task")?,
-            extra,
+            meta: fields.optional(0)?,
+            arguments: fields.optional(1)?,
+            name: fields.required(2)?,
+            task: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CallToolRequestParams);
@@ -192,16 +194,17 @@ impl Wire for CallToolResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            content: decode::required(&mut extra, "content")?,
-            is_error: decode::optional(&mut extra, "isError")?,
-            structured_content: decode::optional(&mut extra, "structuredContent")?,
-            extra,
+            meta: fields.optional(0)?,
+            content: fields.required(1)?,
+            is_error: fields.optional(2)?,
+            structured_content: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CallToolResult);
@@ -253,16 +256,17 @@ impl Wire for ListToolsRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListToolsRequest);
@@ -314,15 +318,16 @@ impl Wire for ListToolsResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            next_cursor: decode::optional(&mut extra, "nextCursor")?,
-            tools: decode::required(&mut extra, "tools")?,
-            extra,
+            meta: fields.optional(0)?,
+            next_cursor: fields.optional(1)?,
+            tools: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListToolsResult);
@@ -433,21 +438,22 @@ impl Wire for Tool {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            annotations: decode::optional(&mut extra, "annotations")?,
-            description: decode::optional(&mut extra, "description")?,
-            execution: decode::optional(&mut extra, "execution")?,
-            icons: decode::optional(&mut extra, "icons")?,
-            input_schema: decode::required(&mut extra, "inputSchema")?,
-            name: decode::required(&mut extra, "name")?,
-            output_schema: decode::optional(&mut extra, "outputSchema")?,
-            title: decode::optional(&mut extra, "title")?,
-            extra,
+            meta: fields.optional(0)?,
+            annotations: fields.optional(1)?,
+            description: fields.optional(2)?,
+            execution: fields.optional(3)?,
+            icons: fields.optional(4)?,
+            input_schema: fields.required(5)?,
+            name: fields.required(6)?,
+            output_schema: fields.optional(7)?,
+            title: fields.optional(8)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Tool);
@@ -487,13 +493,14 @@ impl Wire for ToolExecution {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            task_support: decode::optional(&mut extra, "taskSupport")?,
-            extra,
+            task_support: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ToolExecution);

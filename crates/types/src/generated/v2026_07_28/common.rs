@@ -32,9 +32,10 @@ impl Wire for CacheScope {
     fn shape() -> &'static Shape {
         const { &Shape::Enum(&["private", "public"]) }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        decode::choice(json, &[Self::Private, Self::Public])
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        decode::choice(source, &[Self::Private, Self::Public])
     }
+    from_json!();
 }
 
 deserialize!(CacheScope);
@@ -105,16 +106,17 @@ impl Wire for CacheableResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            cache_scope: decode::optional(&mut extra, "cacheScope")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            cache_scope: fields.optional(1)?,
+            result_type: fields.optional(2)?,
+            ttl_ms: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CacheableResult);
@@ -139,9 +141,10 @@ impl Wire for ClientNotification {
     fn shape() -> &'static Shape {
         const { &Shape::Union(&[Shape::Named(CancelledNotification::shape)]) }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        decode::arm(json, &[|json| Wire::from_json(json).map(Self::Cancelled)])
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        decode::arm(source, &[|source| Wire::from_source(source).map(Self::Cancelled)])
     }
+    from_json!();
 }
 
 deserialize!(ClientNotification);
@@ -253,23 +256,24 @@ impl Wire for ClientRequest {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Discover),
-                |json| Wire::from_json(json).map(Self::ListResources),
-                |json| Wire::from_json(json).map(Self::ListResourceTemplates),
-                |json| Wire::from_json(json).map(Self::ReadResource),
-                |json| Wire::from_json(json).map(Self::SubscriptionsListen),
-                |json| Wire::from_json(json).map(Self::ListPrompts),
-                |json| Wire::from_json(json).map(Self::GetPrompt),
-                |json| Wire::from_json(json).map(Self::ListTools),
-                |json| Wire::from_json(json).map(Self::CallTool),
-                |json| Wire::from_json(json).map(Self::Complete),
+                |source| Wire::from_source(source).map(Self::Discover),
+                |source| Wire::from_source(source).map(Self::ListResources),
+                |source| Wire::from_source(source).map(Self::ListResourceTemplates),
+                |source| Wire::from_source(source).map(Self::ReadResource),
+                |source| Wire::from_source(source).map(Self::SubscriptionsListen),
+                |source| Wire::from_source(source).map(Self::ListPrompts),
+                |source| Wire::from_source(source).map(Self::GetPrompt),
+                |source| Wire::from_source(source).map(Self::ListTools),
+                |source| Wire::from_source(source).map(Self::CallTool),
+                |source| Wire::from_source(source).map(Self::Complete),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ClientRequest);
@@ -330,16 +334,14 @@ impl Wire for NotificationMetaObject {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            subscription_id: decode::optional(
-                &mut extra,
-                "io.modelcontextprotocol/subscriptionId",
-            )?,
-            extra,
+            subscription_id: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(NotificationMetaObject);
@@ -392,13 +394,14 @@ impl Wire for NotificationParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            extra,
+            meta: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(NotificationParams);
@@ -454,16 +457,17 @@ impl Wire for PaginatedRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PaginatedRequest);
@@ -533,14 +537,15 @@ impl Wire for PaginatedRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::required(&mut extra, "_meta")?,
-            cursor: decode::optional(&mut extra, "cursor")?,
-            extra,
+            meta: fields.required(0)?,
+            cursor: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PaginatedRequestParams);
@@ -605,15 +610,16 @@ impl Wire for PaginatedResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            next_cursor: decode::optional(&mut extra, "nextCursor")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            extra,
+            meta: fields.optional(0)?,
+            next_cursor: fields.optional(1)?,
+            result_type: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PaginatedResult);
@@ -690,26 +696,18 @@ impl Wire for RequestMetaObject {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            client_capabilities: decode::required(
-                &mut extra,
-                "io.modelcontextprotocol/clientCapabilities",
-            )?,
-            client_info: decode::optional(
-                &mut extra,
-                "io.modelcontextprotocol/clientInfo",
-            )?,
-            log_level: decode::optional(&mut extra, "io.modelcontextprotocol/logLevel")?,
-            protocol_version: decode::required(
-                &mut extra,
-                "io.modelcontextprotocol/protocolVersion",
-            )?,
-            progress_token: decode::optional(&mut extra, "progressToken")?,
-            extra,
+            client_capabilities: fields.required(0)?,
+            client_info: fields.optional(1)?,
+            log_level: fields.optional(2)?,
+            protocol_version: fields.required(3)?,
+            progress_token: fields.optional(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(RequestMetaObject);
@@ -771,13 +769,14 @@ impl Wire for RequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::required(&mut extra, "_meta")?,
-            extra,
+            meta: fields.required(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(RequestParams);
@@ -839,14 +838,15 @@ impl Wire for BaseResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            extra,
+            meta: fields.optional(0)?,
+            result_type: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(BaseResult);
@@ -889,16 +889,14 @@ impl Wire for ResultMetaObject {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            server_info: decode::optional(
-                &mut extra,
-                "io.modelcontextprotocol/serverInfo",
-            )?,
-            extra,
+            server_info: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ResultMetaObject);
@@ -995,21 +993,22 @@ impl Wire for ServerNotification {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Cancelled),
-                |json| Wire::from_json(json).map(Self::Progress),
-                |json| Wire::from_json(json).map(Self::ResourceListChanged),
-                |json| Wire::from_json(json).map(Self::SubscriptionsAcknowledged),
-                |json| Wire::from_json(json).map(Self::ResourceUpdated),
-                |json| Wire::from_json(json).map(Self::PromptListChanged),
-                |json| Wire::from_json(json).map(Self::ToolListChanged),
-                |json| Wire::from_json(json).map(Self::LoggingMessage),
+                |source| Wire::from_source(source).map(Self::Cancelled),
+                |source| Wire::from_source(source).map(Self::Progress),
+                |source| Wire::from_source(source).map(Self::ResourceListChanged),
+                |source| Wire::from_source(source).map(Self::SubscriptionsAcknowledged),
+                |source| Wire::from_source(source).map(Self::ResourceUpdated),
+                |source| Wire::from_source(source).map(Self::PromptListChanged),
+                |source| Wire::from_source(source).map(Self::ToolListChanged),
+                |source| Wire::from_source(source).map(Self::LoggingMessage),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ServerNotification);
@@ -1139,25 +1138,26 @@ impl Wire for ServerResult {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Base),
-                |json| Wire::from_json(json).map(Self::InputRequired),
-                |json| Wire::from_json(json).map(Self::Discover),
-                |json| Wire::from_json(json).map(Self::ListResources),
-                |json| Wire::from_json(json).map(Self::ListResourceTemplates),
-                |json| Wire::from_json(json).map(Self::ReadResource),
-                |json| Wire::from_json(json).map(Self::SubscriptionsListen),
-                |json| Wire::from_json(json).map(Self::ListPrompts),
-                |json| Wire::from_json(json).map(Self::GetPrompt),
-                |json| Wire::from_json(json).map(Self::ListTools),
-                |json| Wire::from_json(json).map(Self::CallTool),
-                |json| Wire::from_json(json).map(Self::Complete),
+                |source| Wire::from_source(source).map(Self::Base),
+                |source| Wire::from_source(source).map(Self::InputRequired),
+                |source| Wire::from_source(source).map(Self::Discover),
+                |source| Wire::from_source(source).map(Self::ListResources),
+                |source| Wire::from_source(source).map(Self::ListResourceTemplates),
+                |source| Wire::from_source(source).map(Self::ReadResource),
+                |source| Wire::from_source(source).map(Self::SubscriptionsListen),
+                |source| Wire::from_source(source).map(Self::ListPrompts),
+                |source| Wire::from_source(source).map(Self::GetPrompt),
+                |source| Wire::from_source(source).map(Self::ListTools),
+                |source| Wire::from_source(source).map(Self::CallTool),
+                |source| Wire::from_source(source).map(Self::Complete),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ServerResult);

@@ -39,14 +39,15 @@ impl Wire for ElicitRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ElicitRequest);
@@ -99,15 +100,16 @@ impl Wire for ElicitRequestFormParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            message: decode::required(&mut extra, "message")?,
-            mode: decode::optional(&mut extra, "mode")?,
-            requested_schema: decode::required(&mut extra, "requestedSchema")?,
-            extra,
+            message: fields.required(0)?,
+            mode: fields.optional(1)?,
+            requested_schema: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ElicitRequestFormParams);
@@ -149,15 +151,16 @@ impl Wire for ElicitRequestParams {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Form),
-                |json| Wire::from_json(json).map(Self::Url),
+                |source| Wire::from_source(source).map(Self::Form),
+                |source| Wire::from_source(source).map(Self::Url),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ElicitRequestParams);
@@ -205,15 +208,16 @@ impl Wire for ElicitRequestUrlParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            message: decode::required(&mut extra, "message")?,
-            mode: decode::required(&mut extra, "mode")?,
-            url: decode::required(&mut extra, "url")?,
-            extra,
+            message: fields.required(0)?,
+            mode: fields.required(1)?,
+            url: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ElicitRequestUrlParams);
@@ -261,14 +265,15 @@ impl Wire for ElicitResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            action: decode::required(&mut extra, "action")?,
-            content: decode::optional(&mut extra, "content")?,
-            extra,
+            action: fields.required(0)?,
+            content: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ElicitResult);

@@ -47,15 +47,16 @@ impl Wire for HeaderMismatchError {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            error: decode::required(&mut extra, "error")?,
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            extra,
+            error: fields.required(0)?,
+            id: fields.optional(1)?,
+            jsonrpc: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(HeaderMismatchError);
@@ -101,15 +102,16 @@ impl Wire for HeaderMismatchErrorBody {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::optional(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.optional(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(HeaderMismatchErrorBody);
@@ -155,15 +157,16 @@ impl Wire for InternalError {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::optional(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.optional(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InternalError);
@@ -209,15 +212,16 @@ impl Wire for InvalidParamsError {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::optional(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.optional(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InvalidParamsError);
@@ -263,15 +267,16 @@ impl Wire for InvalidRequestError {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::optional(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.optional(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InvalidRequestError);
@@ -317,15 +322,16 @@ impl Wire for MethodNotFoundError {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::optional(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.optional(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(MethodNotFoundError);
@@ -374,15 +380,16 @@ impl Wire for MissingRequiredClientCapabilityError {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            error: decode::required(&mut extra, "error")?,
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            extra,
+            error: fields.required(0)?,
+            id: fields.optional(1)?,
+            jsonrpc: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(MissingRequiredClientCapabilityError);
@@ -433,15 +440,16 @@ impl Wire for MissingRequiredClientCapabilityErrorBody {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::required(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.required(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(MissingRequiredClientCapabilityErrorBody);
@@ -483,13 +491,14 @@ impl Wire for MissingRequiredClientCapabilityErrorBodyData {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            required_capabilities: decode::required(&mut extra, "requiredCapabilities")?,
-            extra,
+            required_capabilities: fields.required(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(MissingRequiredClientCapabilityErrorBodyData);
@@ -535,15 +544,16 @@ impl Wire for ParseError {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::optional(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.optional(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ParseError);
@@ -592,15 +602,16 @@ impl Wire for UnsupportedProtocolVersionError {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            error: decode::required(&mut extra, "error")?,
-            id: decode::optional(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            extra,
+            error: fields.required(0)?,
+            id: fields.optional(1)?,
+            jsonrpc: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(UnsupportedProtocolVersionError);
@@ -651,15 +662,16 @@ impl Wire for UnsupportedProtocolVersionErrorBody {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            code: decode::required(&mut extra, "code")?,
-            data: decode::required(&mut extra, "data")?,
-            message: decode::required(&mut extra, "message")?,
-            extra,
+            code: fields.required(0)?,
+            data: fields.required(1)?,
+            message: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(UnsupportedProtocolVersionErrorBody);
@@ -701,14 +713,15 @@ impl Wire for UnsupportedProtocolVersionErrorBodyData {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            requested: decode::required(&mut extra, "requested")?,
-            supported: decode::required(&mut extra, "supported")?,
-            extra,
+            requested: fields.required(0)?,
+            supported: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(UnsupportedProtocolVersionErrorBodyData);

@@ -49,16 +49,17 @@ impl Wire for InputRequest {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::CreateMessage),
-                |json| Wire::from_json(json).map(Self::ListRoots),
-                |json| Wire::from_json(json).map(Self::Elicit),
+                |source| Wire::from_source(source).map(Self::CreateMessage),
+                |source| Wire::from_source(source).map(Self::ListRoots),
+                |source| Wire::from_source(source).map(Self::Elicit),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(InputRequest);
@@ -135,16 +136,17 @@ impl Wire for InputRequiredResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            input_requests: decode::optional(&mut extra, "inputRequests")?,
-            request_state: decode::optional(&mut extra, "requestState")?,
-            result_type: decode::required(&mut extra, "resultType")?,
-            extra,
+            meta: fields.optional(0)?,
+            input_requests: fields.optional(1)?,
+            request_state: fields.optional(2)?,
+            result_type: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InputRequiredResult);
@@ -195,16 +197,17 @@ impl Wire for InputResponse {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::CreateMessage),
-                |json| Wire::from_json(json).map(Self::ListRoots),
-                |json| Wire::from_json(json).map(Self::Elicit),
+                |source| Wire::from_source(source).map(Self::CreateMessage),
+                |source| Wire::from_source(source).map(Self::ListRoots),
+                |source| Wire::from_source(source).map(Self::Elicit),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(InputResponse);
@@ -284,15 +287,16 @@ impl Wire for InputResponseRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::required(&mut extra, "_meta")?,
-            input_responses: decode::optional(&mut extra, "inputResponses")?,
-            request_state: decode::optional(&mut extra, "requestState")?,
-            extra,
+            meta: fields.required(0)?,
+            input_responses: fields.optional(1)?,
+            request_state: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InputResponseRequestParams);
@@ -340,14 +344,15 @@ impl Wire for ListRootsRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListRootsRequest);
@@ -385,13 +390,14 @@ impl Wire for ListRootsRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            extra,
+            meta: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListRootsRequestParams);
@@ -429,13 +435,14 @@ impl Wire for ListRootsResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            roots: decode::required(&mut extra, "roots")?,
-            extra,
+            roots: fields.required(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListRootsResult);

@@ -57,17 +57,18 @@ impl Wire for JsonRpcMessage {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Request),
-                |json| Wire::from_json(json).map(Self::Notification),
-                |json| Wire::from_json(json).map(Self::ResultResponse),
-                |json| Wire::from_json(json).map(Self::ErrorResponse),
+                |source| Wire::from_source(source).map(Self::Request),
+                |source| Wire::from_source(source).map(Self::Notification),
+                |source| Wire::from_source(source).map(Self::ResultResponse),
+                |source| Wire::from_source(source).map(Self::ErrorResponse),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(JsonRpcMessage);
@@ -108,15 +109,16 @@ impl Wire for JsonRpcResponse {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Result),
-                |json| Wire::from_json(json).map(Self::Error),
+                |source| Wire::from_source(source).map(Self::Result),
+                |source| Wire::from_source(source).map(Self::Error),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(JsonRpcResponse);
@@ -162,15 +164,16 @@ impl Wire for JsonRpcResultResponse {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            result: decode::required(&mut extra, "result")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            result: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(JsonRpcResultResponse);

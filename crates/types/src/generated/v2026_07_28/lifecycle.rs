@@ -68,17 +68,18 @@ impl Wire for ClientCapabilities {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            elicitation: decode::optional(&mut extra, "elicitation")?,
-            experimental: decode::optional(&mut extra, "experimental")?,
-            extensions: decode::optional(&mut extra, "extensions")?,
-            roots: decode::optional(&mut extra, "roots")?,
-            sampling: decode::optional(&mut extra, "sampling")?,
-            extra,
+            elicitation: fields.optional(0)?,
+            experimental: fields.optional(1)?,
+            extensions: fields.optional(2)?,
+            roots: fields.optional(3)?,
+            sampling: fields.optional(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilities);
@@ -109,10 +110,11 @@ impl Wire for ClientCapabilitiesRoots {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(ClientCapabilitiesRoots);
@@ -160,16 +162,17 @@ impl Wire for DiscoverRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(DiscoverRequest);
@@ -262,19 +265,20 @@ impl Wire for DiscoverResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            cache_scope: decode::optional(&mut extra, "cacheScope")?,
-            capabilities: decode::required(&mut extra, "capabilities")?,
-            instructions: decode::optional(&mut extra, "instructions")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            supported_versions: decode::required(&mut extra, "supportedVersions")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            cache_scope: fields.optional(1)?,
+            capabilities: fields.required(2)?,
+            instructions: fields.optional(3)?,
+            result_type: fields.optional(4)?,
+            supported_versions: fields.required(5)?,
+            ttl_ms: fields.optional(6)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(DiscoverResult);
@@ -319,15 +323,16 @@ impl Wire for DiscoverResultResponse {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            result: decode::required(&mut extra, "result")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            result: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(DiscoverResultResponse);
@@ -413,19 +418,20 @@ impl Wire for ServerCapabilities {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            completions: decode::optional(&mut extra, "completions")?,
-            experimental: decode::optional(&mut extra, "experimental")?,
-            extensions: decode::optional(&mut extra, "extensions")?,
-            logging: decode::optional(&mut extra, "logging")?,
-            prompts: decode::optional(&mut extra, "prompts")?,
-            resources: decode::optional(&mut extra, "resources")?,
-            tools: decode::optional(&mut extra, "tools")?,
-            extra,
+            completions: fields.optional(0)?,
+            experimental: fields.optional(1)?,
+            extensions: fields.optional(2)?,
+            logging: fields.optional(3)?,
+            prompts: fields.optional(4)?,
+            resources: fields.optional(5)?,
+            tools: fields.optional(6)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ServerCapabilities);

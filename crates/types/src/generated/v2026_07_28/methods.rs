@@ -288,125 +288,202 @@ pub(crate) static ALL: &[MethodInfo] = &[
         Direction::ClientToServer,
         types::CompleteRequestParams::shape,
         Some(types::CompleteResult::shape),
+        Facts {
+            is_safe_to_repeat: true,
+            capability: Some("completions"),
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "elicitation/create",
         Direction::ServerToClient,
         types::ElicitRequestParams::shape,
         Some(types::ElicitResult::shape),
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "notifications/cancelled",
         Direction::Both,
         types::CancelledNotificationParams::shape,
         None,
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "notifications/message",
         Direction::ServerToClient,
         types::LoggingMessageNotificationParams::shape,
         None,
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "notifications/progress",
         Direction::ServerToClient,
         types::ProgressNotificationParams::shape,
         None,
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "notifications/prompts/list_changed",
         Direction::ServerToClient,
         types::NotificationParams::shape,
         None,
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "notifications/resources/list_changed",
         Direction::ServerToClient,
         types::NotificationParams::shape,
         None,
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "notifications/resources/updated",
         Direction::ServerToClient,
         types::ResourceUpdatedNotificationParams::shape,
         None,
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "notifications/subscriptions/acknowledged",
         Direction::ServerToClient,
         types::SubscriptionsAcknowledgedNotificationParams::shape,
         None,
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "notifications/tools/list_changed",
         Direction::ServerToClient,
         types::NotificationParams::shape,
         None,
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "prompts/get",
         Direction::ClientToServer,
         types::GetPromptRequestParams::shape,
         Some(types::GetPromptResult::shape),
+        Facts {
+            is_safe_to_repeat: true,
+            takes_answers: true,
+            capability: Some("prompts"),
+            target: Some("name"),
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "prompts/list",
         Direction::ClientToServer,
         types::PaginatedRequestParams::shape,
         Some(types::ListPromptsResult::shape),
+        Facts {
+            is_list: true,
+            is_safe_to_repeat: true,
+            is_inline: true,
+            is_cacheable: true,
+            capability: Some("prompts"),
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "resources/list",
         Direction::ClientToServer,
         types::PaginatedRequestParams::shape,
         Some(types::ListResourcesResult::shape),
+        Facts {
+            is_list: true,
+            is_safe_to_repeat: true,
+            is_inline: true,
+            is_cacheable: true,
+            capability: Some("resources"),
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "resources/read",
         Direction::ClientToServer,
         types::ReadResourceRequestParams::shape,
         Some(types::ReadResourceResult::shape),
+        Facts {
+            is_safe_to_repeat: true,
+            is_cacheable: true,
+            takes_answers: true,
+            capability: Some("resources"),
+            target: Some("uri"),
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "resources/templates/list",
         Direction::ClientToServer,
         types::PaginatedRequestParams::shape,
         Some(types::ListResourceTemplatesResult::shape),
+        Facts {
+            is_list: true,
+            is_safe_to_repeat: true,
+            is_inline: true,
+            is_cacheable: true,
+            capability: Some("resources"),
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "roots/list",
         Direction::ServerToClient,
         types::ListRootsRequestParams::shape,
         Some(types::ListRootsResult::shape),
+        Facts {
+            is_safe_to_repeat: true,
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "sampling/createMessage",
         Direction::ServerToClient,
         types::CreateMessageRequestParams::shape,
         Some(types::CreateMessageResult::shape),
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "server/discover",
         Direction::ClientToServer,
         types::RequestParams::shape,
         Some(types::DiscoverResult::shape),
+        Facts {
+            is_inline: true,
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "subscriptions/listen",
         Direction::ClientToServer,
         types::SubscriptionsListenRequestParams::shape,
         Some(types::SubscriptionsListenResult::shape),
+        Facts { ..Facts::NONE },
     ),
     MethodInfo::new(
         "tools/call",
         Direction::ClientToServer,
         types::CallToolRequestParams::shape,
         Some(types::CallToolResult::shape),
+        Facts {
+            takes_answers: true,
+            capability: Some("tools"),
+            target: Some("name"),
+            ..Facts::NONE
+        },
     ),
     MethodInfo::new(
         "tools/list",
         Direction::ClientToServer,
         types::PaginatedRequestParams::shape,
         Some(types::ListToolsResult::shape),
+        Facts {
+            is_list: true,
+            is_safe_to_repeat: true,
+            is_inline: true,
+            is_cacheable: true,
+            capability: Some("tools"),
+            ..Facts::NONE
+        },
     ),
 ];

@@ -49,16 +49,17 @@ impl Wire for ListResourceTemplatesRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListResourceTemplatesRequest);
@@ -143,18 +144,19 @@ impl Wire for ListResourceTemplatesResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            cache_scope: decode::optional(&mut extra, "cacheScope")?,
-            next_cursor: decode::optional(&mut extra, "nextCursor")?,
-            resource_templates: decode::required(&mut extra, "resourceTemplates")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            cache_scope: fields.optional(1)?,
+            next_cursor: fields.optional(2)?,
+            resource_templates: fields.required(3)?,
+            result_type: fields.optional(4)?,
+            ttl_ms: fields.optional(5)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListResourceTemplatesResult);
@@ -202,15 +204,16 @@ impl Wire for ListResourceTemplatesResultResponse {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            result: decode::required(&mut extra, "result")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            result: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListResourceTemplatesResultResponse);
@@ -261,16 +264,17 @@ impl Wire for ListResourcesRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListResourcesRequest);
@@ -354,18 +358,19 @@ impl Wire for ListResourcesResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            cache_scope: decode::optional(&mut extra, "cacheScope")?,
-            next_cursor: decode::optional(&mut extra, "nextCursor")?,
-            resources: decode::required(&mut extra, "resources")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            cache_scope: fields.optional(1)?,
+            next_cursor: fields.optional(2)?,
+            resources: fields.required(3)?,
+            result_type: fields.optional(4)?,
+            ttl_ms: fields.optional(5)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListResourcesResult);
@@ -410,15 +415,16 @@ impl Wire for ListResourcesResultResponse {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            result: decode::required(&mut extra, "result")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            result: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListResourcesResultResponse);
@@ -469,16 +475,17 @@ impl Wire for ReadResourceRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ReadResourceRequest);
@@ -562,16 +569,17 @@ impl Wire for ReadResourceRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::required(&mut extra, "_meta")?,
-            input_responses: decode::optional(&mut extra, "inputResponses")?,
-            request_state: decode::optional(&mut extra, "requestState")?,
-            uri: decode::required(&mut extra, "uri")?,
-            extra,
+            meta: fields.required(0)?,
+            input_responses: fields.optional(1)?,
+            request_state: fields.optional(2)?,
+            uri: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ReadResourceRequestParams);
@@ -651,17 +659,18 @@ impl Wire for ReadResourceResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            cache_scope: decode::optional(&mut extra, "cacheScope")?,
-            contents: decode::required(&mut extra, "contents")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            cache_scope: fields.optional(1)?,
+            contents: fields.required(2)?,
+            result_type: fields.optional(3)?,
+            ttl_ms: fields.optional(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ReadResourceResult);
@@ -712,15 +721,16 @@ impl Wire for ReadResourceResultResponse {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            result: decode::required(&mut extra, "result")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            result: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ReadResourceResultResponse);
@@ -760,15 +770,16 @@ impl Wire for ReadResourceResultResponseResult {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::InputRequired),
-                |json| Wire::from_json(json).map(Self::ReadResource),
+                |source| Wire::from_source(source).map(Self::InputRequired),
+                |source| Wire::from_source(source).map(Self::ReadResource),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(ReadResourceResultResponseResult);
@@ -837,14 +848,15 @@ impl Wire for ResourceRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::required(&mut extra, "_meta")?,
-            uri: decode::required(&mut extra, "uri")?,
-            extra,
+            meta: fields.required(0)?,
+            uri: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ResourceRequestParams);

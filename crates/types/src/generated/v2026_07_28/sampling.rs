@@ -42,14 +42,15 @@ impl Wire for CreateMessageRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            method: fields.required(0)?,
+            params: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CreateMessageRequest);
@@ -148,22 +149,23 @@ impl Wire for CreateMessageRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            include_context: decode::optional(&mut extra, "includeContext")?,
-            max_tokens: decode::required(&mut extra, "maxTokens")?,
-            messages: decode::required(&mut extra, "messages")?,
-            metadata: decode::optional(&mut extra, "metadata")?,
-            model_preferences: decode::optional(&mut extra, "modelPreferences")?,
-            stop_sequences: decode::optional(&mut extra, "stopSequences")?,
-            system_prompt: decode::optional(&mut extra, "systemPrompt")?,
-            temperature: decode::optional(&mut extra, "temperature")?,
-            tool_choice: decode::optional(&mut extra, "toolChoice")?,
-            tools: decode::optional(&mut extra, "tools")?,
-            extra,
+            include_context: fields.optional(0)?,
+            max_tokens: fields.required(1)?,
+            messages: fields.required(2)?,
+            metadata: fields.optional(3)?,
+            model_preferences: fields.optional(4)?,
+            stop_sequences: fields.optional(5)?,
+            system_prompt: fields.optional(6)?,
+            temperature: fields.optional(7)?,
+            tool_choice: fields.optional(8)?,
+            tools: fields.optional(9)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CreateMessageRequestParams);
@@ -227,17 +229,18 @@ impl Wire for CreateMessageResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            content: decode::required(&mut extra, "content")?,
-            model: decode::required(&mut extra, "model")?,
-            role: decode::required(&mut extra, "role")?,
-            stop_reason: decode::optional(&mut extra, "stopReason")?,
-            extra,
+            meta: fields.optional(0)?,
+            content: fields.required(1)?,
+            model: fields.required(2)?,
+            role: fields.required(3)?,
+            stop_reason: fields.optional(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CreateMessageResult);
@@ -325,19 +328,20 @@ impl Wire for SamplingContent {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Text),
-                |json| Wire::from_json(json).map(Self::Image),
-                |json| Wire::from_json(json).map(Self::Audio),
-                |json| Wire::from_json(json).map(Self::ToolUse),
-                |json| Wire::from_json(json).map(Self::ToolResult),
-                |json| Wire::from_json(json).map(Self::List),
+                |source| Wire::from_source(source).map(Self::Text),
+                |source| Wire::from_source(source).map(Self::Image),
+                |source| Wire::from_source(source).map(Self::Audio),
+                |source| Wire::from_source(source).map(Self::ToolUse),
+                |source| Wire::from_source(source).map(Self::ToolResult),
+                |source| Wire::from_source(source).map(Self::List),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(SamplingContent);
@@ -387,15 +391,16 @@ impl Wire for SamplingMessage {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            content: decode::required(&mut extra, "content")?,
-            role: decode::required(&mut extra, "role")?,
-            extra,
+            meta: fields.optional(0)?,
+            content: fields.required(1)?,
+            role: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(SamplingMessage);
@@ -474,18 +479,19 @@ impl Wire for SamplingMessageContentBlock {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Text),
-                |json| Wire::from_json(json).map(Self::Image),
-                |json| Wire::from_json(json).map(Self::Audio),
-                |json| Wire::from_json(json).map(Self::ToolUse),
-                |json| Wire::from_json(json).map(Self::ToolResult),
+                |source| Wire::from_source(source).map(Self::Text),
+                |source| Wire::from_source(source).map(Self::Image),
+                |source| Wire::from_source(source).map(Self::Audio),
+                |source| Wire::from_source(source).map(Self::ToolUse),
+                |source| Wire::from_source(source).map(Self::ToolResult),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(SamplingMessageContentBlock);
@@ -553,18 +559,19 @@ impl Wire for ToolResultContent {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            content: decode::required(&mut extra, "content")?,
-            is_error: decode::optional(&mut extra, "isError")?,
-            structured_content: decode::optional(&mut extra, "structuredContent")?,
-            tool_use_id: decode::required(&mut extra, "toolUseId")?,
-            kind: decode::required(&mut extra, "type")?,
-            extra,
+            meta: fields.optional(0)?,
+            content: fields.required(1)?,
+            is_error: fields.optional(2)?,
+            structured_content: fields.optional(3)?,
+            tool_use_id: fields.required(4)?,
+            kind: fields.required(5)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ToolResultContent);

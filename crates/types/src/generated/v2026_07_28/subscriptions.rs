@@ -46,15 +46,16 @@ impl Wire for PromptListChangedNotification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            jsonrpc: fields.required(0)?,
+            method: fields.required(1)?,
+            params: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(PromptListChangedNotification);
@@ -102,15 +103,16 @@ impl Wire for ResourceListChangedNotification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            jsonrpc: fields.required(0)?,
+            method: fields.required(1)?,
+            params: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ResourceListChangedNotification);
@@ -160,15 +162,16 @@ impl Wire for ResourceUpdatedNotification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            jsonrpc: fields.required(0)?,
+            method: fields.required(1)?,
+            params: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ResourceUpdatedNotification);
@@ -225,14 +228,15 @@ impl Wire for ResourceUpdatedNotificationParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            uri: decode::required(&mut extra, "uri")?,
-            extra,
+            meta: fields.optional(0)?,
+            uri: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ResourceUpdatedNotificationParams);
@@ -295,22 +299,17 @@ impl Wire for SubscriptionFilter {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            prompts_list_changed: decode::optional(&mut extra, "promptsListChanged")?,
-            resource_subscriptions: decode::optional(
-                &mut extra,
-                "resourceSubscriptions",
-            )?,
-            resources_list_changed: decode::optional(
-                &mut extra,
-                "resourcesListChanged",
-            )?,
-            tools_list_changed: decode::optional(&mut extra, "toolsListChanged")?,
-            extra,
+            prompts_list_changed: fields.optional(0)?,
+            resource_subscriptions: fields.optional(1)?,
+            resources_list_changed: fields.optional(2)?,
+            tools_list_changed: fields.optional(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(SubscriptionFilter);
@@ -360,15 +359,16 @@ impl Wire for SubscriptionsAcknowledgedNotification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            jsonrpc: fields.required(0)?,
+            method: fields.required(1)?,
+            params: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(SubscriptionsAcknowledgedNotification);
@@ -428,14 +428,15 @@ impl Wire for SubscriptionsAcknowledgedNotificationParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            notifications: decode::required(&mut extra, "notifications")?,
-            extra,
+            meta: fields.optional(0)?,
+            notifications: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(SubscriptionsAcknowledgedNotificationParams);
@@ -486,16 +487,17 @@ impl Wire for SubscriptionsListenRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(SubscriptionsListenRequest);
@@ -567,14 +569,15 @@ impl Wire for SubscriptionsListenRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::required(&mut extra, "_meta")?,
-            notifications: decode::required(&mut extra, "notifications")?,
-            extra,
+            meta: fields.required(0)?,
+            notifications: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(SubscriptionsListenRequestParams);
@@ -636,14 +639,15 @@ impl Wire for SubscriptionsListenResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::required(&mut extra, "_meta")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            extra,
+            meta: fields.required(0)?,
+            result_type: fields.optional(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(SubscriptionsListenResult);
@@ -691,20 +695,15 @@ impl Wire for SubscriptionsListenResultMetaObject {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            server_info: decode::optional(
-                &mut extra,
-                "io.modelcontextprotocol/serverInfo",
-            )?,
-            subscription_id: decode::required(
-                &mut extra,
-                "io.modelcontextprotocol/subscriptionId",
-            )?,
-            extra,
+            server_info: fields.optional(0)?,
+            subscription_id: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(SubscriptionsListenResultMetaObject);
@@ -752,15 +751,16 @@ impl Wire for SubscriptionsListenResultResponse {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            result: decode::required(&mut extra, "result")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            result: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(SubscriptionsListenResultResponse);
@@ -808,15 +808,16 @@ impl Wire for ToolListChangedNotification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::optional(&mut extra, "params")?,
-            extra,
+            jsonrpc: fields.required(0)?,
+            method: fields.required(1)?,
+            params: fields.optional(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ToolListChangedNotification);

@@ -49,16 +49,17 @@ impl Wire for CallToolRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CallToolRequest);
@@ -149,17 +150,18 @@ impl Wire for CallToolRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::required(&mut extra, "_meta")?,
-            arguments: decode::optional(&mut extra, "arguments")?,
-            input_responses: decode::optional(&mut extra, "inputResponses")?,
-            name: decode::required(&mut extra, "name")?,
-            request_state: decode::optional(&mut extra, "requestState")?,
-            extra,
+            meta: fields.required(0)?,
+            arguments: fields.optional(1)?,
+            input_responses: fields.optional(2)?,
+            name: fields.required(3)?,
+            request_state: fields.optional(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CallToolRequestParams);
@@ -239,17 +241,18 @@ impl Wire for CallToolResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            content: decode::required(&mut extra, "content")?,
-            is_error: decode::optional(&mut extra, "isError")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            structured_content: decode::optional(&mut extra, "structuredContent")?,
-            extra,
+            meta: fields.optional(0)?,
+            content: fields.required(1)?,
+            is_error: fields.optional(2)?,
+            result_type: fields.optional(3)?,
+            structured_content: fields.optional(4)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CallToolResult);
@@ -300,15 +303,16 @@ impl Wire for CallToolResultResponse {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            result: decode::required(&mut extra, "result")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            result: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CallToolResultResponse);
@@ -348,15 +352,16 @@ impl Wire for CallToolResultResponseResult {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::InputRequired),
-                |json| Wire::from_json(json).map(Self::CallTool),
+                |source| Wire::from_source(source).map(Self::InputRequired),
+                |source| Wire::from_source(source).map(Self::CallTool),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(CallToolResultResponseResult);
@@ -407,16 +412,17 @@ impl Wire for ListToolsRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListToolsRequest);
@@ -499,18 +505,19 @@ impl Wire for ListToolsResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            cache_scope: decode::optional(&mut extra, "cacheScope")?,
-            next_cursor: decode::optional(&mut extra, "nextCursor")?,
-            result_type: decode::optional(&mut extra, "resultType")?,
-            tools: decode::required(&mut extra, "tools")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            cache_scope: fields.optional(1)?,
+            next_cursor: fields.optional(2)?,
+            result_type: fields.optional(3)?,
+            tools: fields.required(4)?,
+            ttl_ms: fields.optional(5)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListToolsResult);
@@ -555,15 +562,16 @@ impl Wire for ListToolsResultResponse {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            result: decode::required(&mut extra, "result")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            result: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(ListToolsResultResponse);
@@ -662,20 +670,21 @@ impl Wire for Tool {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            annotations: decode::optional(&mut extra, "annotations")?,
-            description: decode::optional(&mut extra, "description")?,
-            icons: decode::optional(&mut extra, "icons")?,
-            input_schema: decode::required(&mut extra, "inputSchema")?,
-            name: decode::required(&mut extra, "name")?,
-            output_schema: decode::optional(&mut extra, "outputSchema")?,
-            title: decode::optional(&mut extra, "title")?,
-            extra,
+            meta: fields.optional(0)?,
+            annotations: fields.optional(1)?,
+            description: fields.optional(2)?,
+            icons: fields.optional(3)?,
+            input_schema: fields.required(4)?,
+            name: fields.required(5)?,
+            output_schema: fields.optional(6)?,
+            title: fields.optional(7)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Tool);

@@ -71,3 +71,54 @@ impl Method for UpdateTask {
 impl Request for UpdateTask {
     type Result = types::UpdateTaskResult;
 }
+
+pub(crate) static ALL: &[MethodInfo] = &[
+    MethodInfo::new(
+        "notifications/tasks",
+        Direction::ServerToClient,
+        types::TaskStatusNotificationParams::shape,
+        None,
+        Facts { ..Facts::NONE },
+    ),
+    MethodInfo::new(
+        "roots/list",
+        Direction::ServerToClient,
+        types::RequestParams::shape,
+        Some(types::ListRootsResult::shape),
+        Facts {
+            is_safe_to_repeat: true,
+            ..Facts::NONE
+        },
+    ),
+    MethodInfo::new(
+        "tasks/cancel",
+        Direction::ClientToServer,
+        types::CancelTaskRequestParams::shape,
+        Some(types::CancelTaskResult::shape),
+        Facts {
+            target: Some("taskId"),
+            ..Facts::NONE
+        },
+    ),
+    MethodInfo::new(
+        "tasks/get",
+        Direction::ClientToServer,
+        types::GetTaskRequestParams::shape,
+        Some(types::GetTaskResult::shape),
+        Facts {
+            is_safe_to_repeat: true,
+            target: Some("taskId"),
+            ..Facts::NONE
+        },
+    ),
+    MethodInfo::new(
+        "tasks/update",
+        Direction::ClientToServer,
+        types::UpdateTaskRequestParams::shape,
+        Some(types::UpdateTaskResult::shape),
+        Facts {
+            target: Some("taskId"),
+            ..Facts::NONE
+        },
+    ),
+];

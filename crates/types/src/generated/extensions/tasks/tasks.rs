@@ -49,16 +49,17 @@ impl Wire for CancelTaskRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CancelTaskRequest);
@@ -95,13 +96,14 @@ impl Wire for CancelTaskRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            task_id: decode::required(&mut extra, "taskId")?,
-            extra,
+            task_id: fields.required(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CancelTaskRequestParams);
@@ -158,14 +160,15 @@ impl Wire for CancelTaskResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            result_type: decode::required(&mut extra, "resultType")?,
-            extra,
+            meta: fields.optional(0)?,
+            result_type: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CancelTaskResult);
@@ -242,19 +245,20 @@ impl Wire for CancelledTask {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            created_at: decode::required(&mut extra, "createdAt")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval_ms: decode::optional(&mut extra, "pollIntervalMs")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            created_at: fields.required(0)?,
+            last_updated_at: fields.required(1)?,
+            poll_interval_ms: fields.optional(2)?,
+            status: fields.required(3)?,
+            status_message: fields.optional(4)?,
+            task_id: fields.required(5)?,
+            ttl_ms: fields.optional(6)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CancelledTask);
@@ -336,20 +340,21 @@ impl Wire for CompletedTask {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            created_at: decode::required(&mut extra, "createdAt")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval_ms: decode::optional(&mut extra, "pollIntervalMs")?,
-            result: decode::required(&mut extra, "result")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            created_at: fields.required(0)?,
+            last_updated_at: fields.required(1)?,
+            poll_interval_ms: fields.optional(2)?,
+            result: fields.required(3)?,
+            status: fields.required(4)?,
+            status_message: fields.optional(5)?,
+            task_id: fields.required(6)?,
+            ttl_ms: fields.optional(7)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CompletedTask);
@@ -451,21 +456,22 @@ impl Wire for CreateTaskResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            created_at: decode::required(&mut extra, "createdAt")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval_ms: decode::optional(&mut extra, "pollIntervalMs")?,
-            result_type: decode::required(&mut extra, "resultType")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            created_at: fields.required(1)?,
+            last_updated_at: fields.required(2)?,
+            poll_interval_ms: fields.optional(3)?,
+            result_type: fields.required(4)?,
+            status: fields.required(5)?,
+            status_message: fields.optional(6)?,
+            task_id: fields.required(7)?,
+            ttl_ms: fields.optional(8)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(CreateTaskResult);
@@ -532,18 +538,19 @@ impl Wire for DetailedTask {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Working),
-                |json| Wire::from_json(json).map(Self::InputRequired),
-                |json| Wire::from_json(json).map(Self::Completed),
-                |json| Wire::from_json(json).map(Self::Failed),
-                |json| Wire::from_json(json).map(Self::Cancelled),
+                |source| Wire::from_source(source).map(Self::Working),
+                |source| Wire::from_source(source).map(Self::InputRequired),
+                |source| Wire::from_source(source).map(Self::Completed),
+                |source| Wire::from_source(source).map(Self::Failed),
+                |source| Wire::from_source(source).map(Self::Cancelled),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(DetailedTask);
@@ -625,20 +632,21 @@ impl Wire for FailedTask {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            created_at: decode::required(&mut extra, "createdAt")?,
-            error: decode::required(&mut extra, "error")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval_ms: decode::optional(&mut extra, "pollIntervalMs")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            created_at: fields.required(0)?,
+            error: fields.required(1)?,
+            last_updated_at: fields.required(2)?,
+            poll_interval_ms: fields.optional(3)?,
+            status: fields.required(4)?,
+            status_message: fields.optional(5)?,
+            task_id: fields.required(6)?,
+            ttl_ms: fields.optional(7)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(FailedTask);
@@ -686,16 +694,17 @@ impl Wire for GetTaskRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetTaskRequest);
@@ -732,13 +741,14 @@ impl Wire for GetTaskRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            task_id: decode::required(&mut extra, "taskId")?,
-            extra,
+            task_id: fields.required(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetTaskRequestParams);
@@ -805,18 +815,19 @@ impl Wire for GetTaskResult {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Working),
-                |json| Wire::from_json(json).map(Self::InputRequired),
-                |json| Wire::from_json(json).map(Self::Completed),
-                |json| Wire::from_json(json).map(Self::Failed),
-                |json| Wire::from_json(json).map(Self::Cancelled),
+                |source| Wire::from_source(source).map(Self::Working),
+                |source| Wire::from_source(source).map(Self::InputRequired),
+                |source| Wire::from_source(source).map(Self::Completed),
+                |source| Wire::from_source(source).map(Self::Failed),
+                |source| Wire::from_source(source).map(Self::Cancelled),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(GetTaskResult);
@@ -916,21 +927,22 @@ impl Wire for GetTaskResultCancelled {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            created_at: decode::required(&mut extra, "createdAt")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval_ms: decode::optional(&mut extra, "pollIntervalMs")?,
-            result_type: decode::required(&mut extra, "resultType")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            created_at: fields.required(1)?,
+            last_updated_at: fields.required(2)?,
+            poll_interval_ms: fields.optional(3)?,
+            result_type: fields.required(4)?,
+            status: fields.required(5)?,
+            status_message: fields.optional(6)?,
+            task_id: fields.required(7)?,
+            ttl_ms: fields.optional(8)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetTaskResultCancelled);
@@ -1035,22 +1047,23 @@ impl Wire for GetTaskResultCompleted {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            created_at: decode::required(&mut extra, "createdAt")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval_ms: decode::optional(&mut extra, "pollIntervalMs")?,
-            result: decode::required(&mut extra, "result")?,
-            result_type: decode::required(&mut extra, "resultType")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            created_at: fields.required(1)?,
+            last_updated_at: fields.required(2)?,
+            poll_interval_ms: fields.optional(3)?,
+            result: fields.required(4)?,
+            result_type: fields.required(5)?,
+            status: fields.required(6)?,
+            status_message: fields.optional(7)?,
+            task_id: fields.required(8)?,
+            ttl_ms: fields.optional(9)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetTaskResultCompleted);
@@ -1155,22 +1168,23 @@ impl Wire for GetTaskResultFailed {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            created_at: decode::required(&mut extra, "createdAt")?,
-            error: decode::required(&mut extra, "error")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval_ms: decode::optional(&mut extra, "pollIntervalMs")?,
-            result_type: decode::required(&mut extra, "resultType")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            created_at: fields.required(1)?,
+            error: fields.required(2)?,
+            last_updated_at: fields.required(3)?,
+            poll_interval_ms: fields.optional(4)?,
+            result_type: fields.required(5)?,
+            status: fields.required(6)?,
+            status_message: fields.optional(7)?,
+            task_id: fields.required(8)?,
+            ttl_ms: fields.optional(9)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetTaskResultFailed);
@@ -1279,22 +1293,23 @@ impl Wire for GetTaskResultInputRequired {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            created_at: decode::required(&mut extra, "createdAt")?,
-            input_requests: decode::required(&mut extra, "inputRequests")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval_ms: decode::optional(&mut extra, "pollIntervalMs")?,
-            result_type: decode::required(&mut extra, "resultType")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            created_at: fields.required(1)?,
+            input_requests: fields.required(2)?,
+            last_updated_at: fields.required(3)?,
+            poll_interval_ms: fields.optional(4)?,
+            result_type: fields.required(5)?,
+            status: fields.required(6)?,
+            status_message: fields.optional(7)?,
+            task_id: fields.required(8)?,
+            ttl_ms: fields.optional(9)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetTaskResultInputRequired);
@@ -1394,21 +1409,22 @@ impl Wire for GetTaskResultWorking {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            created_at: decode::required(&mut extra, "createdAt")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval_ms: decode::optional(&mut extra, "pollIntervalMs")?,
-            result_type: decode::required(&mut extra, "resultType")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            created_at: fields.required(1)?,
+            last_updated_at: fields.required(2)?,
+            poll_interval_ms: fields.optional(3)?,
+            result_type: fields.required(4)?,
+            status: fields.required(5)?,
+            status_message: fields.optional(6)?,
+            task_id: fields.required(7)?,
+            ttl_ms: fields.optional(8)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(GetTaskResultWorking);
@@ -1494,20 +1510,21 @@ impl Wire for InputRequiredTask {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            created_at: decode::required(&mut extra, "createdAt")?,
-            input_requests: decode::required(&mut extra, "inputRequests")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval_ms: decode::optional(&mut extra, "pollIntervalMs")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            created_at: fields.required(0)?,
+            input_requests: fields.required(1)?,
+            last_updated_at: fields.required(2)?,
+            poll_interval_ms: fields.optional(3)?,
+            status: fields.required(4)?,
+            status_message: fields.optional(5)?,
+            task_id: fields.required(6)?,
+            ttl_ms: fields.optional(7)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(InputRequiredTask);
@@ -1586,19 +1603,20 @@ impl Wire for Task {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            created_at: decode::required(&mut extra, "createdAt")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval_ms: decode::optional(&mut extra, "pollIntervalMs")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            created_at: fields.required(0)?,
+            last_updated_at: fields.required(1)?,
+            poll_interval_ms: fields.optional(2)?,
+            status: fields.required(3)?,
+            status_message: fields.optional(4)?,
+            task_id: fields.required(5)?,
+            ttl_ms: fields.optional(6)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(Task);
@@ -1646,9 +1664,9 @@ impl Wire for TaskStatus {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::choice(
-            json,
+            source,
             &[
                 Self::Working,
                 Self::InputRequired,
@@ -1658,6 +1676,7 @@ impl Wire for TaskStatus {
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(TaskStatus);
@@ -1704,15 +1723,16 @@ impl Wire for TaskStatusNotification {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            jsonrpc: fields.required(0)?,
+            method: fields.required(1)?,
+            params: fields.required(2)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(TaskStatusNotification);
@@ -1779,18 +1799,19 @@ impl Wire for TaskStatusNotificationParams {
             )
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
         decode::arm(
-            json,
+            source,
             &[
-                |json| Wire::from_json(json).map(Self::Working),
-                |json| Wire::from_json(json).map(Self::InputRequired),
-                |json| Wire::from_json(json).map(Self::Completed),
-                |json| Wire::from_json(json).map(Self::Failed),
-                |json| Wire::from_json(json).map(Self::Cancelled),
+                |source| Wire::from_source(source).map(Self::Working),
+                |source| Wire::from_source(source).map(Self::InputRequired),
+                |source| Wire::from_source(source).map(Self::Completed),
+                |source| Wire::from_source(source).map(Self::Failed),
+                |source| Wire::from_source(source).map(Self::Cancelled),
             ],
         )
     }
+    from_json!();
 }
 
 deserialize!(TaskStatusNotificationParams);
@@ -1886,20 +1907,21 @@ impl Wire for TaskStatusNotificationParamsCancelled {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            created_at: decode::required(&mut extra, "createdAt")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval_ms: decode::optional(&mut extra, "pollIntervalMs")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            created_at: fields.required(1)?,
+            last_updated_at: fields.required(2)?,
+            poll_interval_ms: fields.optional(3)?,
+            status: fields.required(4)?,
+            status_message: fields.optional(5)?,
+            task_id: fields.required(6)?,
+            ttl_ms: fields.optional(7)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(TaskStatusNotificationParamsCancelled);
@@ -2000,21 +2022,22 @@ impl Wire for TaskStatusNotificationParamsCompleted {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            created_at: decode::required(&mut extra, "createdAt")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval_ms: decode::optional(&mut extra, "pollIntervalMs")?,
-            result: decode::required(&mut extra, "result")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            created_at: fields.required(1)?,
+            last_updated_at: fields.required(2)?,
+            poll_interval_ms: fields.optional(3)?,
+            result: fields.required(4)?,
+            status: fields.required(5)?,
+            status_message: fields.optional(6)?,
+            task_id: fields.required(7)?,
+            ttl_ms: fields.optional(8)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(TaskStatusNotificationParamsCompleted);
@@ -2115,21 +2138,22 @@ impl Wire for TaskStatusNotificationParamsFailed {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            created_at: decode::required(&mut extra, "createdAt")?,
-            error: decode::required(&mut extra, "error")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval_ms: decode::optional(&mut extra, "pollIntervalMs")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            created_at: fields.required(1)?,
+            error: fields.required(2)?,
+            last_updated_at: fields.required(3)?,
+            poll_interval_ms: fields.optional(4)?,
+            status: fields.required(5)?,
+            status_message: fields.optional(6)?,
+            task_id: fields.required(7)?,
+            ttl_ms: fields.optional(8)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(TaskStatusNotificationParamsFailed);
@@ -2234,21 +2258,22 @@ impl Wire for TaskStatusNotificationParamsInputRequired {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            created_at: decode::required(&mut extra, "createdAt")?,
-            input_requests: decode::required(&mut extra, "inputRequests")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval_ms: decode::optional(&mut extra, "pollIntervalMs")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            created_at: fields.required(1)?,
+            input_requests: fields.required(2)?,
+            last_updated_at: fields.required(3)?,
+            poll_interval_ms: fields.optional(4)?,
+            status: fields.required(5)?,
+            status_message: fields.optional(6)?,
+            task_id: fields.required(7)?,
+            ttl_ms: fields.optional(8)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(TaskStatusNotificationParamsInputRequired);
@@ -2344,20 +2369,21 @@ impl Wire for TaskStatusNotificationParamsWorking {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            created_at: decode::required(&mut extra, "createdAt")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval_ms: decode::optional(&mut extra, "pollIntervalMs")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            meta: fields.optional(0)?,
+            created_at: fields.required(1)?,
+            last_updated_at: fields.required(2)?,
+            poll_interval_ms: fields.optional(3)?,
+            status: fields.required(4)?,
+            status_message: fields.optional(5)?,
+            task_id: fields.required(6)?,
+            ttl_ms: fields.optional(7)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(TaskStatusNotificationParamsWorking);
@@ -2395,13 +2421,14 @@ impl Wire for TaskSubscriptionAcknowledgedNotifications {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            task_ids: decode::optional(&mut extra, "taskIds")?,
-            extra,
+            task_ids: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(TaskSubscriptionAcknowledgedNotifications);
@@ -2439,13 +2466,14 @@ impl Wire for TaskSubscriptionNotifications {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            task_ids: decode::optional(&mut extra, "taskIds")?,
-            extra,
+            task_ids: fields.optional(0)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(TaskSubscriptionNotifications);
@@ -2476,10 +2504,11 @@ impl Wire for TasksExtensionCapability {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let extra = Object::from_json(json)?;
-        Ok(Self { extra })
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let fields = Fields::open(source, Self::shape())?;
+        Ok(Self { extra: fields.extra() })
     }
+    from_json!();
 }
 
 deserialize!(TasksExtensionCapability);
@@ -2530,16 +2559,17 @@ impl Wire for UpdateTaskRequest {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            id: decode::required(&mut extra, "id")?,
-            jsonrpc: decode::required(&mut extra, "jsonrpc")?,
-            method: decode::required(&mut extra, "method")?,
-            params: decode::required(&mut extra, "params")?,
-            extra,
+            id: fields.required(0)?,
+            jsonrpc: fields.required(1)?,
+            method: fields.required(2)?,
+            params: fields.required(3)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(UpdateTaskRequest);
@@ -2589,14 +2619,15 @@ impl Wire for UpdateTaskRequestParams {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            input_responses: decode::required(&mut extra, "inputResponses")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            extra,
+            input_responses: fields.required(0)?,
+            task_id: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(UpdateTaskRequestParams);
@@ -2653,14 +2684,15 @@ impl Wire for UpdateTaskResult {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            meta: decode::optional(&mut extra, "_meta")?,
-            result_type: decode::required(&mut extra, "resultType")?,
-            extra,
+            meta: fields.optional(0)?,
+            result_type: fields.required(1)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(UpdateTaskResult);
@@ -2737,19 +2769,20 @@ impl Wire for WorkingTask {
             }
         }
     }
-    fn from_json(json: Value) -> Result<Self, DecodeError> {
-        let mut extra = Object::from_json(json)?;
+    fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+        let mut fields = Fields::open(source, Self::shape())?;
         Ok(Self {
-            created_at: decode::required(&mut extra, "createdAt")?,
-            last_updated_at: decode::required(&mut extra, "lastUpdatedAt")?,
-            poll_interval_ms: decode::optional(&mut extra, "pollIntervalMs")?,
-            status: decode::required(&mut extra, "status")?,
-            status_message: decode::optional(&mut extra, "statusMessage")?,
-            task_id: decode::required(&mut extra, "taskId")?,
-            ttl_ms: decode::optional(&mut extra, "ttlMs")?,
-            extra,
+            created_at: fields.required(0)?,
+            last_updated_at: fields.required(1)?,
+            poll_interval_ms: fields.optional(2)?,
+            status: fields.required(3)?,
+            status_message: fields.optional(4)?,
+            task_id: fields.required(5)?,
+            ttl_ms: fields.optional(6)?,
+            extra: fields.extra(),
         })
     }
+    from_json!();
 }
 
 deserialize!(WorkingTask);
