@@ -23,6 +23,10 @@ pub struct Behaviour {
     pub version_header: bool,
     /// An event stream may open with an empty event, and be closed early for the client to resume.
     pub stream_polling: bool,
+    /// An HTTP request repeats its method, its target and marked arguments in headers.
+    pub mirrored_headers: bool,
+    /// An event stream that breaks can be resumed. Otherwise closing it cancels its request.
+    pub resumable_streams: bool,
     /// The error code for a resource that does not exist.
     pub resource_not_found: i64,
 }
@@ -47,6 +51,8 @@ const FIRST: Behaviour = Behaviour {
     structured_output: StructuredOutput::Text,
     version_header: false,
     stream_polling: false,
+    mirrored_headers: false,
+    resumable_streams: true,
     resource_not_found: -32002,
 };
 const SECOND: Behaviour = Behaviour { batches: true, completions_capability: true, ..FIRST };
@@ -61,6 +67,8 @@ const FIFTH: Behaviour = Behaviour {
     handshake: false,
     structured_output: StructuredOutput::Any,
     stream_polling: false,
+    mirrored_headers: true,
+    resumable_streams: false,
     resource_not_found: -32602,
     ..FOURTH
 };

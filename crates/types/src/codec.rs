@@ -3,37 +3,10 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{DecodeError, Object, ProjectionError, ProtocolVersion, Wire};
-
-/// Encoded JSON, ready to go into a message.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Json(pub(crate) Vec<u8>);
-
-impl Json {
-    /// Encodes a value. This fails only for what JSON cannot hold, such as a map with list keys.
-    pub fn new(value: &impl Serialize) -> Result<Self, ProjectionError> {
-        let mut bytes = Vec::with_capacity(256);
-        serde_json::to_writer(&mut bytes, value).map_err(ProjectionError::new)?;
-        Ok(Self(bytes))
-    }
-
-    /// Adds `_meta` to an object that lacks it. Anything but an object stays as it is.
-    #[doc(hidden)]
-    pub fn with_meta(mut self, meta: &Self) -> Self {
-        if self.0.pop_if(|last| *last == b'}').is_some() {
-            let comma: &[u8] = if self.0 == b"{" { b"" } else { b"," };
-            [comma, b"\"_meta\":", &meta.0, b"}"]
-                .iter()
-                .for_each(|part| self.0.extend_from_slice(part));
-        }
-        self
-    }
-
-    /// Parses it again.
-    pub fn to_value(&self) -> Result<Value, DecodeError> {
-        serde_json::from_slice(&self.0).map_err(DecodeError::new)
-    }
-}
+use crate::{
+    DecodeError, Json, Object, ProjectionError, ProtocolVersion, Wire,
+    json::{Source, remove_in_order},
+};
 
 /// What to do with a result that is a little off its revision's schema.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,18 +20,20 @@ pub enum Reading {
     Strict,
 }
 
-pub fn decode<D: Wire + Into<M>, M>(json: Value) -> Result<M, DecodeError> {
-    D::from_json(json).map(Into::into)
+pub fn decode<D: Wire + Into<M>, M>(source: Source<'_>) -> Result<M, DecodeError> {
+    D::from_source(source).map(Into::into)
 }
 
+/// Reads strictly first, and builds a tree only to repair.
 pub fn read<D: Wire + Into<M>, M: Wire>(
-    mut json: Value,
+    source: Source<'_>,
     reading: Reading,
 ) -> Result<M, DecodeError> {
-    match (D::shape().check(&json), reading) {
-        (Ok(()), _) => decode::<D, M>(json),
+    match (D::shape().check_view(source.view()), reading) {
+        (Ok(()), _) => decode::<D, M>(source),
         (Err(error), Reading::Strict) => Err(error),
         (Err(_), Reading::Tolerant) => {
+            let mut json = source.into_value()?;
             let skipped = &mut |error| tracing::warn!(%error, "skipped part of a result");
             M::shape().repair(&mut json, skipped)?;
             M::from_json(json)
@@ -74,28 +49,78 @@ where
 }
 
 pub fn project_params<M: crate::Method<Params: Wire>>(
-    params: &Value,
+    params: Value,
     version: ProtocolVersion,
-) -> Result<Value, ProjectionError> {
-    M::encode_params(version, Wire::from_json(params.clone())?, Object::new())
+) -> Result<Json, ProjectionError> {
+    M::write_params(version, Wire::from_json(params)?, Object::new())
 }
 
 pub fn move_meta(from: &mut Object, into: &mut Option<Object>) {
-    if !from.is_empty() {
-        into.get_or_insert_default().append(from);
+    match into {
+        _ if from.is_empty() => {}
+        Some(own) => own.append(from),
+        None => *into = Some(std::mem::take(from)),
     }
 }
 
-/// Encodes params, and adds `meta` to their `_meta`.
-pub fn to_params(params: &impl Serialize, mut meta: Object) -> Result<Value, ProjectionError> {
-    let mut members = match crate::finite::to_value(params)? {
+/// Encodes dated params, with `meta` added where their type has no place for it.
+pub fn write_params(params: &impl Serialize, meta: Object) -> Result<Json, ProjectionError> {
+    if meta.is_empty() { Json::new(params) } else { Json::new(&to_params(params, meta)?) }
+}
+
+/// Encodes params of any type, and adds `meta` to their `_meta`.
+pub fn to_params(params: &impl Serialize, meta: Object) -> Result<Value, ProjectionError> {
+    add_meta(crate::finite::to_value(params)?, meta)
+}
+
+fn add_meta(params: Value, mut meta: Object) -> Result<Value, ProjectionError> {
+    let mut members = match params {
         Value::Null => Object::new(),
         json => Object::from_json(json).map_err(|error| error.at("params"))?,
     };
-    let mut own = crate::decode::optional(&mut members, "_meta")?;
+    let own = remove_in_order(&mut members, "_meta").filter(|own| !own.is_null());
+    let mut own = own.map(Object::from_json).transpose().map_err(|error| error.at("_meta"))?;
     move_meta(&mut meta, &mut own);
     if let Some(own) = own {
         members.insert("_meta".into(), own.into());
     }
     Ok(members.into())
 }
+
+/// Inside a generated `impl Method`: the methods on trees, by way of those on text.
+macro_rules! params_as_trees {
+    () => {
+        #[inline]
+        fn decode_params(
+            version: ProtocolVersion,
+            json: Value,
+        ) -> Result<Self::Params, DecodeError> {
+            Self::read_params(version, Source::Tree(json))
+        }
+
+        #[inline]
+        fn encode_params(
+            version: ProtocolVersion,
+            params: Self::Params,
+            meta: Object,
+        ) -> Result<Value, ProjectionError> {
+            Ok(Self::write_params(version, params, meta)?.to_value()?)
+        }
+    };
+}
+
+/// The same inside a generated `impl Request`.
+macro_rules! result_as_tree {
+    () => {
+        #[inline]
+        fn decode_result(
+            version: ProtocolVersion,
+            json: Value,
+            reading: Reading,
+        ) -> Result<Self::Result, DecodeError> {
+            Self::read_result(version, Source::Tree(json), reading)
+        }
+    };
+}
+
+pub(crate) use {params_as_trees, result_as_tree};

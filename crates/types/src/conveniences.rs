@@ -1,10 +1,15 @@
 //! Hand-written helpers on the model's types.
 
+use std::collections::BTreeMap;
+
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{DecodeError, Object, ProtocolVersion, StructuredOutput, model::*, rules};
+use crate::{
+    DecodeError, Json, Object, ProtocolVersion, StructuredOutput, Wire, model::*, order::Order,
+    rules, tool_output,
+};
 
 impl ContentBlock {
     /// A picture, from its bytes.
@@ -58,18 +63,10 @@ impl CallToolResult {
     /// `{"result": …}`, or as text.
     pub fn structured<T: DeserializeOwned>(&self) -> Result<T, DecodeError> {
         let Some(value) = &self.structured_content else {
-            let texts = self.content.iter().rev().filter_map(ContentBlock::as_text);
-            let parsed = texts.map(serde_json::from_str).reduce(Result::or);
-            let none = DecodeError::new("the result has neither structured content nor text");
-            return parsed.ok_or(none)?.map_err(|error| DecodeError::new(error).at("content"));
+            return tool_output::read_text(self, crate::json::Bounds::DEFAULT.tree_values);
         };
-        let inner = value.as_object().filter(|o| o.len() == 1).and_then(|o| o.get(rules::WRAPPER));
-        // The text is never wrapped, which tells a wrapper from a member that is called `result`.
-        let is_text =
-            |inner: &&Value| self.text().parse::<Value>().is_ok_and(|text| text == **inner);
-        T::deserialize(inner.filter(is_text).unwrap_or(value))
-            .or_else(|error| inner.map_or(Err(error), T::deserialize))
-            .map_err(|error| DecodeError::new(error).at("structuredContent"))
+        let structured = Json::new(value).map_err(DecodeError::new)?.into_raw()?;
+        tool_output::read_structured(self, structured.node())
     }
 
     /// Wraps even an object where `version` is sent the tool's `output_schema` wrapped, as it is
@@ -81,6 +78,29 @@ impl CallToolResult {
         {
             rules::wrap_value(value);
         }
+    }
+}
+
+impl ElicitSchema {
+    /// Its fields in the order in which they were received or [declared](Self::in_order).
+    pub fn fields(&self) -> impl Iterator<Item = (&String, &PrimitiveSchemaDefinition)> {
+        self.properties_order.arrange(&self.properties).0.into_iter()
+    }
+
+    /// Sets the order in which its fields are sent. Those that are not named come last.
+    pub fn in_order(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.properties_order = Order(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// The value that each field with a default takes if the user leaves it out.
+    pub fn defaults(&self) -> BTreeMap<String, ElicitValue> {
+        let default = |field| {
+            ElicitValue::from_json(serde_json::to_value(field).ok()?.get_mut("default")?.take())
+                .ok()
+        };
+        let fields = self.properties.iter();
+        fields.filter_map(|(name, field)| Some((name.clone(), default(field)?))).collect()
     }
 }
 

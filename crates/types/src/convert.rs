@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     DecodeError, Number, Object, ProjectionError, Wire,
+    json::remove_in_order,
     shape::{Member, Shape, first_invalid},
 };
 
@@ -12,7 +13,7 @@ type Result<T> = std::result::Result<T, ProjectionError>;
 /// Takes a later revision's member out of the unknown ones, where a peer sent it early.
 pub fn lift<T: Wire>(extra: &mut Object, name: &str) -> Option<T> {
     let value = T::from_json(extra.get(name)?.clone()).ok()?;
-    extra.remove(name);
+    remove_in_order(extra, name);
     Some(value)
 }
 
@@ -22,7 +23,7 @@ pub fn unknown_only(mut extra: Object, shape: &Shape) -> Object {
         && let Shape::Object { members, later } = shape
     {
         for name in members.iter().map(|member| &member.name).chain(*later) {
-            leave_out(&extra.remove(*name), "extra", name);
+            leave_out(&remove_in_order(&mut extra, name), "extra", name);
         }
     }
     extra
@@ -122,6 +123,8 @@ constrained! {
     [] i64: |number, member| member.check_size(*number as f64);
     [T] Vec<T>: |items, member| member.check_size(items.len() as f64);
     [] Object: |object, member| first_invalid(|report| {
-        member.shape.members().iter().for_each(|inner| inner.inspect(object.get(inner.name), report));
+        for inner in member.shape.members() {
+            inner.inspect(object.get(inner.name).map(Into::into), report);
+        }
     });
 }

@@ -22,6 +22,10 @@ impl DecodeError {
         Self::new(format_args!("{version} has no method {name}"))
     }
 
+    pub(crate) fn not_in(name: &str, version: ProtocolVersion) -> Self {
+        Self::new(format_args!("{version} has no {name}"))
+    }
+
     pub(crate) fn with_hint(mut self, hint: &str) -> Self {
         self.problem = format!("{}; {hint}", self.problem);
         self
@@ -38,6 +42,18 @@ impl DecodeError {
     /// The same problem, seen from the list that holds the value at `index`.
     pub fn at_index(self, index: usize) -> Self {
         self.at(&format!("[{index}]"))
+    }
+
+    /// The same problem, seen from the message whose params hold it.
+    #[doc(hidden)]
+    pub fn in_params(self) -> Self {
+        self.at("params")
+    }
+
+    /// The same problem, seen from the response whose result holds it.
+    #[doc(hidden)]
+    pub fn in_result(self) -> Self {
+        self.at("result")
     }
 
     /// Where the problem is, such as `params.content[0].text`.

@@ -14,6 +14,8 @@
 //! ```
 
 mod behaviour;
+#[doc(hidden)]
+pub mod boundary;
 mod codec;
 mod conveniences;
 mod convert;
@@ -22,11 +24,16 @@ pub mod envelope;
 mod error;
 #[doc(hidden)]
 pub mod finite;
+#[doc(hidden)]
+pub mod json;
+pub mod message;
 mod method;
+mod order;
 mod rules;
 mod scalars;
 pub mod shape;
 mod support;
+mod tool_output;
 
 // The generator writes one form for every case, so some of its output has more than it needs.
 #[rustfmt::skip]
@@ -41,12 +48,14 @@ mod support;
 mod generated;
 
 pub use behaviour::{Behaviour, StructuredOutput, UnknownVersion};
-pub use codec::{Json, Reading};
+pub use codec::Reading;
 pub use decode::Wire;
 pub use error::{DecodeError, ProjectionError};
 pub use generated::*;
-pub use method::{Direction, Method, MethodInfo, Notification, Request};
+pub use json::Json;
+pub use method::{Direction, Facts, Method, MethodInfo, Notification, Request};
 pub use scalars::{Id, Number, Object};
+pub use tool_output::ToolOutput;
 
 /// The `_meta` keys that the protocol reserves.
 pub mod meta {

@@ -4,7 +4,9 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{
-    DecodeError, Json, Object, ProjectionError, ProtocolVersion, Reading, codec, shape::Shape,
+    DecodeError, Json, Object, ProjectionError, ProtocolVersion, Reading, codec,
+    json::{self, Source},
+    shape::Shape,
 };
 
 /// Who sends a method.
@@ -50,7 +52,7 @@ pub trait Method: 'static {
 
     /// Decodes the `params` that a peer of this revision sent.
     fn decode_params(_version: ProtocolVersion, json: Value) -> Result<Self::Params, DecodeError> {
-        serde_json::from_value(json).map_err(DecodeError::new)
+        json::from_value(&json)
     }
 
     /// Encodes `params` for a peer of this revision, with `meta` added to their `_meta`.
@@ -60,6 +62,28 @@ pub trait Method: 'static {
         meta: Object,
     ) -> Result<Value, ProjectionError> {
         codec::to_params(&params, meta)
+    }
+
+    /// [`decode_params`](Self::decode_params), with no tree on the way for a generated method.
+    #[doc(hidden)]
+    fn read_params(
+        version: ProtocolVersion,
+        source: Source<'_>,
+    ) -> Result<Self::Params, DecodeError> {
+        Self::decode_params(version, source.into_value()?)
+    }
+
+    /// [`encode_params`](Self::encode_params), with no tree on the way for a generated method.
+    #[doc(hidden)]
+    fn write_params(
+        version: ProtocolVersion,
+        params: Self::Params,
+        meta: Object,
+    ) -> Result<Json, ProjectionError> {
+        match Self::encode_params(version, params, meta)? {
+            Value::Null => Json::new(&Object::new()),
+            params => Json::new(&params),
+        }
     }
 }
 
@@ -74,7 +98,17 @@ pub trait Request: Method {
         json: Value,
         _reading: Reading,
     ) -> Result<Self::Result, DecodeError> {
-        serde_json::from_value(json).map_err(DecodeError::new)
+        json::from_value(&json)
+    }
+
+    /// [`decode_result`](Self::decode_result), with no tree on the way for a generated method.
+    #[doc(hidden)]
+    fn read_result(
+        version: ProtocolVersion,
+        source: Source<'_>,
+        reading: Reading,
+    ) -> Result<Self::Result, DecodeError> {
+        Self::decode_result(version, source.into_value()?, reading)
     }
 
     /// Encodes a `result` for a peer of this revision, with `meta` added to its `_meta` and the
@@ -85,8 +119,11 @@ pub trait Request: Method {
         meta: Object,
     ) -> Result<Json, ProjectionError> {
         let mut json = codec::to_params(&result, meta)?;
-        if !version.behaviour().handshake && json.get("resultType").is_none() {
-            json["resultType"] = "complete".into();
+        let keys = version.keys();
+        if let (Some(key), Some(complete)) = (keys.result_type, keys.complete_tag)
+            && json.get(key).is_none()
+        {
+            json[key] = complete.into();
         }
         Json::new(&json)
     }
@@ -107,6 +144,48 @@ pub struct MethodInfo {
     pub params: Shape,
     /// The shape of its result; `None` for a notification.
     pub result: Option<Shape>,
+    /// How it is to be treated.
+    pub facts: Facts,
+}
+
+/// What a runtime needs to know about a method, beyond its types.
+///
+/// ```
+/// use mcp_strata_types::ProtocolVersion;
+///
+/// let facts = ProtocolVersion::V2025_11_25.facts("resources/read");
+/// assert_eq!((facts.capability, facts.target), (Some("resources"), Some("uri")));
+/// assert!(facts.is_safe_to_repeat && !facts.is_list);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Facts {
+    /// Its result comes in pages.
+    pub is_list: bool,
+    /// Sending it twice does no more than sending it once.
+    pub is_safe_to_repeat: bool,
+    /// A server answers it by itself, before it reads on.
+    pub is_inline: bool,
+    /// A client may keep its result for as long as the result says.
+    pub is_cacheable: bool,
+    /// It can be answered with questions, and sent again with their answers.
+    pub takes_answers: bool,
+    /// The path of the capability by which a server offers it, such as `resources.subscribe`.
+    pub capability: Option<&'static str>,
+    /// The member of its params that names its tool, prompt, resource or task.
+    pub target: Option<&'static str>,
+}
+
+impl Facts {
+    pub(crate) const NONE: Self = Self {
+        is_list: false,
+        is_safe_to_repeat: false,
+        is_inline: false,
+        is_cacheable: false,
+        takes_answers: false,
+        capability: None,
+        target: None,
+    };
 }
 
 type ShapeOf = fn() -> &'static Shape;
@@ -124,12 +203,13 @@ impl MethodInfo {
         direction: Direction,
         params: ShapeOf,
         result: Option<ShapeOf>,
+        facts: Facts,
     ) -> Self {
         let result = match result {
             Some(shape) => Some(Shape::Named(shape)),
             None => None,
         };
-        Self { name, direction, params: Shape::Named(params), result }
+        Self { name, direction, params: Shape::Named(params), result, facts }
     }
 }
 
@@ -137,5 +217,21 @@ impl ProtocolVersion {
     /// The method of this revision that has this name.
     pub fn method(self, name: &str) -> Option<&'static MethodInfo> {
         self.methods().iter().find(|method| method.name == name)
+    }
+
+    /// The facts of a method: in this revision, or else in an extension or the newest revision
+    /// that has it. Of any other method, only the convention for lists is assumed.
+    pub fn facts(self, name: &str) -> &'static Facts {
+        const LIST: Facts = Facts { is_list: true, is_safe_to_repeat: true, ..Facts::NONE };
+        let elsewhere = || {
+            let revisions = Self::ALL.iter().rev().map(|version| version.methods());
+            let tables = crate::extensions::METHODS.iter().copied().chain(revisions);
+            tables.flatten().find(|method| method.name == name)
+        };
+        match self.method(name).or_else(elsewhere) {
+            Some(method) => &method.facts,
+            None if name.ends_with("/list") => &LIST,
+            None => &Facts::NONE,
+        }
     }
 }

@@ -5,11 +5,15 @@ pub use std::collections::BTreeMap;
 pub use serde::Serialize;
 pub use serde_json::Value;
 
-pub(crate) use crate::decode;
 pub use crate::{
-    DecodeError, Direction, Id, MethodInfo, Number, Object, ProjectionError, Wire,
+    DecodeError, Direction, Facts, Id, MethodInfo, Number, Object, ProjectionError, Wire,
+    json::Source,
     shape::{Member, Shape},
     tag,
+};
+pub(crate) use crate::{
+    decode::{self, Fields, from_json},
+    order::Order,
 };
 
 /// Implements `Deserialize` through [`Wire`], so that both accept the same JSON.
@@ -41,8 +45,10 @@ macro_rules! constant {
                 &Shape::$shape($value)
             }
 
-            fn from_json(json: Value) -> Result<Self, DecodeError> {
-                Self::shape().check(&json).map(|()| Self)
+            from_json!();
+
+            fn from_source(source: Source<'_>) -> Result<Self, DecodeError> {
+                Self::shape().check_view(source.view()).map(|()| Self)
             }
         }
 

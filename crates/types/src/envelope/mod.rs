@@ -1,12 +1,20 @@
 //! JSON-RPC framing: what a message is, before its method gives meaning to its payload.
 
+mod raw;
 mod read;
 mod write;
 
-pub use read::{MAX_DEPTH, parse};
+#[doc(hidden)]
+pub use raw::{RawFrame, RawMessage};
+pub use read::parse;
+#[doc(hidden)]
+pub use read::{error_in, holds_reply, scan};
 use serde_json::Value;
 pub use write::{batch, error, notification, request, result};
+#[doc(hidden)]
+pub use write::{call, notice};
 
+pub use crate::json::MAX_DEPTH;
 use crate::{Id, Object, model::ErrorObject};
 
 /// The error codes of JSON-RPC and MCP.

@@ -1,172 +1,164 @@
-//! From bytes to messages. Any input gives a [`Frame`].
+//! From bytes to messages. Any input gives a frame.
 
-use std::fmt;
+use serde::de::IgnoredAny;
 
-use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, Visitor};
-use serde_json::Value;
+use super::{Frame, Intent, RawFrame, RawMessage, code};
+use crate::{
+    Id, Wire,
+    json::{Bounds, Fault, Kind, MAX_DEPTH, Node, RawJson},
+    model::ErrorObject,
+};
 
-use super::{Frame, Intent, Invalid, Message, code};
-use crate::{Id, Object, Wire, model::ErrorObject};
-
-/// The deepest nesting that the JSON parser reads.
-pub const MAX_DEPTH: usize = 127;
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// Reads one line, body or event. Nesting beyond `max_depth`, or [`MAX_DEPTH`], is invalid.
 pub fn parse(bytes: &[u8], max_depth: usize) -> Frame {
-    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start();
-    // Checking UTF-8 once is much quicker than checking each string.
-    let object = str::from_utf8(bytes).ok().filter(|text| text.starts_with('{'));
-    let parsed = if let Some(text) = object {
-        serde_json::from_str::<Parts>(text).map(|parts| Frame::Single(parts.message(max_depth)))
-    } else {
-        serde_json::from_slice(bytes).map(|json| match json {
-            Value::Array(items) if !items.is_empty() => {
-                Frame::Batch(items.into_iter().map(|item| item_of_batch(item, max_depth)).collect())
-            }
-            _ => Frame::Single(not_an_object()),
-        })
+    scan(bytes.to_vec(), Bounds { depth: max_depth, ..Bounds::NONE }).to_tree()
+}
+
+/// Like [`parse`], but it builds no tree.
+pub fn scan(mut bytes: Vec<u8>, bounds: Bounds) -> RawFrame {
+    if bytes.starts_with(BYTE_ORDER_MARK) {
+        bytes.drain(..BYTE_ORDER_MARK.len());
+    }
+    // A batch's own brackets are no part of its messages.
+    let is_batch = bytes.trim_ascii_start().starts_with(b"[");
+    let allowed = Bounds { depth: bounds.depth.saturating_add(is_batch.into()), ..bounds };
+    let scanned = match String::from_utf8(bytes) {
+        Ok(text) => {
+            RawJson::scan(text, allowed).map_err(|(fault, text)| (fault, text.into_bytes()))
+        }
+        Err(error) => Err((Fault::Syntax, error.into_bytes())),
     };
-    parsed.unwrap_or_else(|error| Frame::Single(unparsed(bytes, &error)))
+    match scanned {
+        Ok(json) if json.node().items().next().is_some() => {
+            RawFrame::Batch(json.node().items().map(message).collect())
+        }
+        Ok(json) => RawFrame::Single(message(json.node())),
+        Err((fault, bytes)) => RawFrame::Single(unparsed(&fault, &bytes, bounds)),
+    }
 }
 
-fn item_of_batch(item: Value, max_depth: usize) -> Message {
-    Parts::deserialize(item).map_or_else(|_| not_an_object(), |parts| parts.message(max_depth))
-}
-
-fn invalid(id: Option<Id>, intent: Intent, code: i64, problem: impl Into<String>) -> Message {
-    Message::Invalid(Invalid { id, intent, error: ErrorObject::new(code, problem) })
-}
-
-fn not_an_object() -> Message {
-    invalid(None, Intent::Unknown, code::INVALID_REQUEST, "a message must be a JSON object")
+/// What can be told of a message without reading its payload.
+#[derive(serde::Deserialize)]
+struct Outline {
+    id: Option<Id>,
+    method: Option<IgnoredAny>,
 }
 
 /// Skipping a value needs no recursion and no valid text, so the id may still be readable.
-fn unparsed(bytes: &[u8], error: &serde_json::Error) -> Message {
-    #[derive(serde::Deserialize)]
-    struct Outline {
-        id: Option<Id>,
-        method: Option<IgnoredAny>,
+fn unparsed(fault: &Fault, bytes: &[u8], bounds: Bounds) -> RawMessage {
+    if *fault == Fault::TooLong {
+        let problem = format!("the batch is too long; the limit is {}", bounds.batch_length);
+        return RawMessage::invalid(None, Intent::Unknown, code::INVALID_REQUEST, problem);
     }
-    let problem = format!("cannot parse JSON: {error}");
     let (id, intent) = match serde_json::from_slice(bytes) {
         Ok(Outline { id: Some(id), method: Some(_) }) => (Some(id), Intent::Request),
         Ok(Outline { id: Some(id), method: None }) => (Some(id), Intent::Response),
         Ok(Outline { id: None, method: Some(_) }) => (None, Intent::Notification),
         _ => (None, Intent::Unknown),
     };
-    invalid(id, intent, code::PARSE_ERROR, problem)
+    if *fault == Fault::TooDeep && bounds.depth < MAX_DEPTH {
+        let problem = format!("the message nests deeper than the limit of {}", bounds.depth);
+        return RawMessage::invalid(id, intent, code::INVALID_REQUEST, problem);
+    }
+    let problem = format!("cannot parse JSON: {}", fault.describe(bytes));
+    RawMessage::invalid(id, intent, code::PARSE_ERROR, problem)
 }
 
-/// The members of a message, unchecked. Unlike with a derived `Option`, `null` is not absent.
+/// Whether a message or a batch holds the reply to a request.
+pub fn holds_reply(bytes: &[u8], request: &Id) -> bool {
+    let is_reply = |message: &RawMessage| match message {
+        RawMessage::Response { id, .. } => id.as_ref() == Some(request),
+        RawMessage::Invalid(invalid) => {
+            invalid.id.as_ref() == Some(request) && invalid.intent != Intent::Request
+        }
+        _ => false,
+    };
+    let bounds = Bounds { batch_length: 1 << 16, tree_values: 1 << 16, ..Bounds::NONE };
+    scan(bytes.to_vec(), bounds).messages().iter().any(is_reply)
+}
+
+/// The error in a body, even if that is no valid message.
+pub fn error_in(body: &[u8]) -> Option<ErrorObject> {
+    let body = RawJson::parse(str::from_utf8(body).ok()?).ok()?;
+    ErrorObject::from_source(Parts::of(body.node()).error?.source().ok()?).ok()
+}
+
+/// The members of a message, unchecked. `null` is not absent.
 #[derive(Default)]
-struct Parts {
-    jsonrpc: Option<Value>,
-    id: Option<Value>,
-    method: Option<Value>,
-    params: Option<Value>,
-    result: Option<Value>,
-    error: Option<Value>,
+struct Parts<'a> {
+    jsonrpc: Option<Node<'a>>,
+    id: Option<Node<'a>>,
+    method: Option<Node<'a>>,
+    params: Option<Node<'a>>,
+    result: Option<Node<'a>>,
+    error: Option<Node<'a>>,
 }
 
-impl Parts {
+impl<'a> Parts<'a> {
+    fn of(message: Node<'a>) -> Self {
+        let mut parts = Self::default();
+        for (key, value) in message.members() {
+            match &*key.contents() {
+                "jsonrpc" => parts.jsonrpc = Some(value),
+                "id" => parts.id = Some(value),
+                "method" => parts.method = Some(value),
+                "params" => parts.params = Some(value),
+                "result" => parts.result = Some(value),
+                "error" => parts.error = Some(value),
+                _ => {}
+            }
+        }
+        parts
+    }
+
     fn intent(&self) -> Intent {
-        match (&self.method, &self.id) {
-            (Some(Value::String(_)), None) => Intent::Notification,
+        match (self.method.map(Node::kind), self.id) {
+            (Some(Kind::String), None) => Intent::Notification,
             (None, _) if self.result.is_some() || self.error.is_some() => Intent::Response,
             (Some(_), _) if self.jsonrpc.is_some() => Intent::Request,
             _ => Intent::Unknown,
         }
     }
+}
 
-    fn message(self, max_depth: usize) -> Message {
-        let intent = self.intent();
-        let id = self.id.and_then(|id| Id::from_json(id).ok());
-        let refuse = |id, problem: &str| invalid(id, intent, code::INVALID_REQUEST, problem);
-        let too_deep = |json: &Value| nests_beyond(json, max_depth.saturating_sub(1));
-        let payloads = [&self.params, &self.result, &self.error];
-        if max_depth < MAX_DEPTH && payloads.into_iter().flatten().any(too_deep) {
-            return refuse(id, &format!("the message nests deeper than the limit of {max_depth}"));
-        }
-        if self.jsonrpc.is_none_or(|version| version != "2.0") {
-            return refuse(id, "jsonrpc: expected \"2.0\"");
-        }
-        if intent == Intent::Response {
-            return match (self.error.filter(|error| !error.is_null()), self.result) {
-                (Some(error), _) => match ErrorObject::from_json(error) {
-                    Ok(error) => Message::Response { id, outcome: Err(error) },
-                    Err(error) => refuse(id, &error.at("error").to_string()),
-                },
-                (None, Some(result)) => Message::Response { id, outcome: Ok(result) },
-                (None, None) => refuse(id, "a response needs a result or an error"),
-            };
-        }
-        let Some(Value::String(method)) = self.method else {
-            return refuse(id, "method: expected a string");
+fn message(json: Node<'_>) -> RawMessage {
+    let parts = Parts::of(json);
+    let intent = parts.intent();
+    let id = parts.id.and_then(|id| Id::from_source(id.source().ok()?).ok());
+    let refuse =
+        |id, problem: &str| RawMessage::invalid(id, intent, code::INVALID_REQUEST, problem);
+    if json.kind() != Kind::Object {
+        return refuse(id, "a message must be a JSON object");
+    }
+    if parts.jsonrpc.is_none_or(|version| !version.is_str("2.0")) {
+        return refuse(id, "jsonrpc: expected \"2.0\"");
+    }
+    if intent == Intent::Response {
+        return match (parts.error.and_then(Node::not_null), parts.result) {
+            (Some(error), _) => match error.source().and_then(ErrorObject::from_source) {
+                Ok(error) => RawMessage::Response { id, outcome: Err(error) },
+                Err(error) => refuse(id, &error.at("error").to_string()),
+            },
+            (None, Some(result)) => RawMessage::Response { id, outcome: Ok(result.to_raw()) },
+            (None, None) => refuse(id, "a response needs a result or an error"),
         };
-        let params = match self.params {
-            None | Some(Value::Null) => Object::new(),
-            Some(Value::Object(params)) => params,
-            Some(_) => {
-                return invalid(id, intent, code::INVALID_PARAMS, "params: expected an object");
-            }
-        };
-        match (intent, id) {
-            (Intent::Notification, _) => Message::Notification { method, params },
-            (_, Some(id)) => Message::Request { id, method, params },
-            (_, None) => refuse(None, "id: expected a string or a 64-bit integer"),
+    }
+    let Some(method) = parts.method.and_then(Node::as_str).map(String::from) else {
+        return refuse(id, "method: expected a string");
+    };
+    let params = match parts.params.and_then(Node::not_null) {
+        None => RawJson::empty_object().into(),
+        Some(params) if params.kind() == Kind::Object => params.to_raw().into(),
+        Some(_) => {
+            let problem = "params: expected an object";
+            return RawMessage::invalid(id, intent, code::INVALID_PARAMS, problem);
         }
-    }
-}
-
-fn nests_beyond(json: &Value, depth: usize) -> bool {
-    match json {
-        Value::Array(items) => depth == 0 || items.iter().any(|item| nests_beyond(item, depth - 1)),
-        Value::Object(members) => {
-            depth == 0 || members.values().any(|v| nests_beyond(v, depth - 1))
-        }
-        _ => false,
-    }
-}
-
-#[derive(serde::Deserialize)]
-#[serde(field_identifier, rename_all = "lowercase")]
-enum Key {
-    Jsonrpc,
-    Id,
-    Method,
-    Params,
-    Result,
-    Error,
-    #[serde(other)]
-    Other,
-}
-
-impl<'de> Deserialize<'de> for Parts {
-    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        source.deserialize_map(Self::default())
-    }
-}
-
-impl<'de> Visitor<'de> for Parts {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a JSON-RPC message")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
-        while let Some((key, value)) = members.next_entry()? {
-            match key {
-                Key::Jsonrpc => self.jsonrpc = Some(value),
-                Key::Id => self.id = Some(value),
-                Key::Method => self.method = Some(value),
-                Key::Params => self.params = Some(value),
-                Key::Result => self.result = Some(value),
-                Key::Error => self.error = Some(value),
-                Key::Other => {}
-            }
-        }
-        Ok(self)
+    };
+    match (intent, id) {
+        (Intent::Notification, _) => RawMessage::Notification { method, params },
+        (_, Some(id)) => RawMessage::Request { id, method, params },
+        (_, None) => refuse(None, "id: expected a string or a 64-bit integer"),
     }
 }

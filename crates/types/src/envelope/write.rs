@@ -15,14 +15,19 @@ pub fn notification(method: &str, params: &Value) -> Vec<u8> {
     Line::new().call(method, params)
 }
 
+/// [`request`], for params that are already encoded.
+pub fn call(id: &Id, method: &str, params: Json) -> Vec<u8> {
+    Line::new().member("id", id).encoded_call(method, params)
+}
+
+/// [`notification`], for params that are already encoded.
+pub fn notice(method: &str, params: Json) -> Vec<u8> {
+    Line::new().encoded_call(method, params)
+}
+
 /// Encodes a successful response.
-pub fn result(id: &Id, Json(mut result): Json) -> Vec<u8> {
-    // In the result's own buffer, since a second large one costs more in page faults than this.
-    let (head, length) = (Line::new().member("id", id).key("result").0, result.len());
-    result.extend_from_slice(&head);
-    result.copy_within(..length, head.len());
-    result[..head.len()].copy_from_slice(&head);
-    Line(result).finish()
+pub fn result(id: &Id, result: Json) -> Vec<u8> {
+    Line::new().member("id", id).key("result").before(result)
 }
 
 /// Encodes an error response. Without an id, `version` decides between `null` and no member.
@@ -66,6 +71,20 @@ impl Line {
         let line = self.member("method", method);
         let is_empty = params.as_object().map_or(params.is_null(), |members| members.is_empty());
         if is_empty { line } else { line.member("params", params) }.finish()
+    }
+
+    fn encoded_call(self, method: &str, params: Json) -> Vec<u8> {
+        let line = self.member("method", method);
+        if params.is_empty_object() { line.finish() } else { line.key("params").before(params) }
+    }
+
+    /// In the payload's own buffer, since a second large one costs more in page faults than this.
+    fn before(self, Json(mut payload): Json) -> Vec<u8> {
+        let (head, length) = (self.0, payload.len());
+        payload.extend_from_slice(&head);
+        payload.copy_within(..length, head.len());
+        payload[..head.len()].copy_from_slice(&head);
+        Self(payload).finish()
     }
 
     fn finish(mut self) -> Vec<u8> {

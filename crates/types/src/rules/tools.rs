@@ -1,9 +1,13 @@
 //! Structured results and tool schemas, before they could be any JSON.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Result, fired};
-use crate::{Object, model::*};
+use crate::{
+    Object,
+    json::{self, remove_in_order},
+    model::*,
+};
 
 /// The member that holds a value which had to be wrapped in an object.
 pub const WRAPPER: &str = "result";
@@ -11,7 +15,7 @@ pub const WRAPPER: &str = "result";
 pub fn structured_as_text(result: &mut CallToolResult) -> Result {
     let Some(structured) = result.structured_content.take() else { return Ok(()) };
     fired("structured_as_text", "structured content is sent as text only");
-    let says_it = |text: &str| serde_json::from_str::<Value>(text).is_ok_and(|v| v == structured);
+    let says_it = |text: &str| json::from_str::<Value>(text).is_ok_and(|v| v == structured);
     if !result.content.iter().filter_map(ContentBlock::as_text).any(says_it) {
         result.content.push(structured.to_string().into());
     }
@@ -46,13 +50,13 @@ pub fn wrap_output_schema(tool: &mut Tool) -> Result {
     let Some(schema) = &mut tool.output_schema else { return Ok(()) };
     if !describes_object(schema) {
         fired("wrap_output_schema", "an output schema is wrapped in an object");
-        let dialect = schema.remove_entry("$schema");
+        let dialect = remove_in_order(schema, "$schema").map(|value| ("$schema".into(), value));
         let mut inner = Value::Object(std::mem::take(schema));
         rebase_references(&mut inner);
         schema.extend(dialect);
         schema.insert("type".into(), "object".into());
-        schema.insert("properties".into(), json!({WRAPPER: inner}));
-        schema.insert("required".into(), json!([WRAPPER]));
+        schema.insert("properties".into(), serde_json::json!({WRAPPER: inner}));
+        schema.insert("required".into(), serde_json::json!([WRAPPER]));
     }
     properties_as_objects(schema);
     Ok(())
@@ -96,7 +100,8 @@ fn properties_as_objects(schema: &mut Object) {
     for property in properties.into_iter().flat_map(Object::values_mut) {
         if let Value::Bool(allowed) = *property {
             fired("properties_as_objects", "a boolean schema is sent as an object");
-            *property = if allowed { json!({}) } else { json!({"not": {}}) };
+            *property =
+                if allowed { serde_json::json!({}) } else { serde_json::json!({"not": {}}) };
         }
     }
 }

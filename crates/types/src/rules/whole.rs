@@ -4,7 +4,9 @@ use serde_json::Value;
 
 use super::Result;
 use crate::{
-    Direction, Object, ProjectionError, ProtocolVersion, Wire, methods,
+    Object, ProjectionError, ProtocolVersion, Wire,
+    json::remove_in_order,
+    message, methods,
     shape::{Departure, Presence},
 };
 
@@ -53,18 +55,29 @@ fn fit_call(message: &mut Object, version: ProtocolVersion) -> Result {
     let Some(method) = message.get("method").and_then(Value::as_str) else { return Ok(()) };
     let none = Value::Object(Object::new());
     let params = message.get("params").unwrap_or(&none);
-    let Some(projected) = methods::project_params(method, params, version) else { return Ok(()) };
-    // Without a handshake, a server's questions travel inside results.
-    let is_sendable = version.method(method).is_some_and(|info| {
-        let is_question = info.direction == Direction::ServerToClient && info.result.is_some();
-        version.behaviour().handshake || !is_question
-    });
-    if !is_sendable {
+    if ProtocolVersion::ALL.iter().all(|any| any.method(method).is_none()) {
+        return Ok(());
+    }
+    if version.method(method).is_none() || !message::is_sendable(method, version) {
         return Err(ProjectionError::no_such(&format!("message {method}")));
     }
-    let projected = projected.map_err(|error| error.at("params"))?;
+    let projected = methods::project_params(method, params.clone(), version);
+    let projected = projected.map_err(|error| error.at("params"))?.to_value()?;
     if projected != *params {
         message.insert("params".into(), projected);
+    }
+    Ok(())
+}
+
+/// Takes the tag off a complete result for a revision that has none, and refuses any other tag.
+pub fn fit_result_type(result: &mut Value, version: ProtocolVersion) -> Result {
+    let latest = ProtocolVersion::LATEST.keys();
+    if version.keys().result_type.is_none()
+        && let (Some(members), Some(key)) = (result.as_object_mut(), latest.result_type)
+        && let Some(kind) = remove_in_order(members, key)
+        && kind.as_str() != latest.complete_tag
+    {
+        return Err(ProjectionError::no_such(&format!("result of type {kind}")));
     }
     Ok(())
 }
@@ -72,12 +85,7 @@ fn fit_call(message: &mut Object, version: ProtocolVersion) -> Result {
 /// Only the request's method says what a result is. So a result is never rewritten, and is refused
 /// if the revision could not hold it as one of the things that it may be.
 fn fit_result(result: &mut Value, version: ProtocolVersion) -> Result {
-    if version.behaviour().handshake
-        && let Some(kind) = result.as_object_mut().and_then(|result| result.remove("resultType"))
-        && kind != "complete"
-    {
-        return Err(ProjectionError::no_such(&format!("result of type {kind}")));
-    }
+    fit_result_type(result, version)?;
     for candidate in methods::RESULTS {
         let model = (candidate.model)();
         let is_telling = model.members().iter().any(|member| member.presence == Presence::Required);
@@ -94,7 +102,9 @@ fn fit_result(result: &mut Value, version: ProtocolVersion) -> Result {
             }
         });
         if let Some(error) = first {
-            return Err(error.with_hint("convert the result by its request's method").into());
+            return Err(error
+                .with_hint("read it with `message::Conversation`, which knows its method")
+                .into());
         }
     }
     Ok(())

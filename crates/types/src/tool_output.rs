@@ -1,0 +1,197 @@
+//! A tool's result whose structured content stays text.
+
+use serde::{Serialize, Serializer, de::DeserializeOwned, ser::SerializeMap};
+
+use crate::{
+    DecodeError, Json, Object, ProjectionError, ProtocolVersion, Reading, Request,
+    StructuredOutput, finite,
+    json::{Bounds, Held, Kind, Node, RawJson, View},
+    methods::CallTool,
+    model::{CallToolResult, ContentBlock},
+    rules,
+};
+
+/// A tool's result, with its structured content as the text that it is on the wire. That keeps the
+/// order of members and integers of any size, and takes little more memory than the text.
+///
+/// ```
+/// use mcp_strata_types::ToolOutput;
+///
+/// let output = ToolOutput::json(&[u128::MAX])?;
+/// assert_eq!(output.structured::<Vec<u128>>()?, [u128::MAX]);
+/// assert!(!output.result().failed());
+/// # Ok::<(), mcp_strata_types::DecodeError>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct ToolOutput {
+    result: CallToolResult,
+    structured: Option<RawJson>,
+    /// The limit on a tree that is built from the result's text.
+    tree_values: usize,
+}
+
+impl From<CallToolResult> for ToolOutput {
+    fn from(result: CallToolResult) -> Self {
+        Self { result, structured: None, tree_values: Bounds::DEFAULT.tree_values }
+    }
+}
+
+impl ToolOutput {
+    /// A structured result, with the same JSON as text for hosts that read only text.
+    pub fn json(value: &impl Serialize) -> Result<Self, DecodeError> {
+        let text = finite::to_string(value)?;
+        let structured = Some(RawJson::parse(text.as_str())?);
+        Ok(Self { structured, ..CallToolResult::new(vec![text.into()]).into() })
+    }
+
+    /// The content blocks and all else, but not the structured content that is kept as text.
+    pub fn result(&self) -> &CallToolResult {
+        &self.result
+    }
+
+    /// Reads the structured result, as [`CallToolResult::structured`] does.
+    pub fn structured<T: DeserializeOwned>(&self) -> Result<T, DecodeError> {
+        match &self.structured {
+            Some(structured) => read_structured(&self.result, structured.node()),
+            None if self.result.structured_content.is_some() => self.result.structured(),
+            None => read_text(&self.result, self.tree_values),
+        }
+    }
+
+    /// The structured content as it came, to pass on or to print.
+    pub fn structured_content(&self) -> Option<impl Serialize> {
+        self.structured_view()
+    }
+
+    fn structured_view(&self) -> Option<View<'_>> {
+        let text = self.structured.as_ref().map(|structured| structured.node().into());
+        text.or(self.result.structured_content.as_ref().map(Into::into))
+    }
+
+    /// Runs a check on the structured content, which must be there.
+    #[doc(hidden)]
+    pub fn check_structured(
+        &self,
+        check: impl FnOnce(View<'_>) -> Result<(), DecodeError>,
+    ) -> Result<(), DecodeError> {
+        let structured = self.structured_view();
+        structured.map_or_else(|| Err(DecodeError::new("missing")), check).map_err(at_structured)
+    }
+
+    /// Builds the tree of the structured content. Fails if that is over the limit on trees.
+    pub fn into_result(mut self) -> Result<CallToolResult, DecodeError> {
+        if let Some(structured) = self.structured {
+            let tree = structured.node().to_value();
+            self.result.structured_content = Some(tree.map_err(at_structured)?);
+        }
+        Ok(self.result)
+    }
+
+    /// Decodes the result of a tool call.
+    #[doc(hidden)]
+    pub fn read(
+        version: ProtocolVersion,
+        result: &RawJson,
+        reading: Reading,
+    ) -> Result<Self, DecodeError> {
+        let key = version.keys().structured_content;
+        let held = Held::member(key);
+        let structured = key.and_then(|key| result.node().get(key)).map(Node::to_raw);
+        let source = result.node().source_without(&held)?;
+        let tree_values = result.node().tree_values();
+        Ok(Self {
+            result: CallTool::read_result(version, source, reading)?,
+            structured,
+            tree_values,
+        })
+    }
+
+    /// Encodes it for a revision, for a tool that has this output schema.
+    #[doc(hidden)]
+    pub fn write(
+        self,
+        version: ProtocolVersion,
+        output_schema: Option<&Object>,
+        meta: Object,
+    ) -> Result<Json, ProjectionError> {
+        let form = version.behaviour().structured_output;
+        match (&self.structured, version.keys().structured_content) {
+            (Some(structured), Some(key)) => {
+                let structured = structured.node();
+                let is_object = structured.kind() == Kind::Object
+                    && output_schema.is_none_or(rules::describes_object);
+                let result = CallTool::encode_result(version, self.result, meta)?;
+                if form != StructuredOutput::Object || is_object {
+                    return Ok(result.with_node(key, structured));
+                }
+                rules::fired("wrap_structured", "structured content is wrapped in an object");
+                Ok(result.with_member(key, &Json::object([]).with_node(rules::WRAPPER, structured)))
+            }
+            (Some(structured), None)
+                if form == StructuredOutput::Text && has_text(&self.result, structured.node()) =>
+            {
+                rules::fired("structured_as_text", "structured content is sent as text only");
+                CallTool::encode_result(version, self.result, meta)
+            }
+            _ => {
+                let mut result = self.into_result()?;
+                if let Some(schema) = output_schema {
+                    result.fit_output_schema(schema, version);
+                }
+                CallTool::encode_result(version, result, meta)
+            }
+        }
+    }
+}
+
+fn has_text(result: &CallToolResult, json: Node<'_>) -> bool {
+    result.content.iter().filter_map(ContentBlock::as_text).any(|text| text == json.text())
+}
+
+fn at_structured(error: DecodeError) -> DecodeError {
+    error.at("structuredContent")
+}
+
+/// Reads structured content that a revision may have wrapped.
+pub(crate) fn read_structured<T: DeserializeOwned>(
+    result: &CallToolResult,
+    structured: Node<'_>,
+) -> Result<T, DecodeError> {
+    let only_member = structured.members().nth(1).is_none();
+    let inner = structured.get(rules::WRAPPER).filter(|_| only_member);
+    // The text is never wrapped, which tells a wrapper from a member that is called `result`.
+    let is_the_text = |inner: &Node| {
+        has_text(result, *inner)
+            || RawJson::parse(result.text())
+                .is_ok_and(|text| View::from(text.node()).equals((*inner).into()))
+    };
+    let first_try = inner.filter(is_the_text).unwrap_or(structured).deserialize();
+    first_try.or_else(|error| inner.map_or(Err(error), Node::deserialize)).map_err(at_structured)
+}
+
+/// Reads a result that has only text.
+pub(crate) fn read_text<T: DeserializeOwned>(
+    result: &CallToolResult,
+    tree_values: usize,
+) -> Result<T, DecodeError> {
+    let texts = result.content.iter().rev().filter_map(ContentBlock::as_text);
+    let read = |text| RawJson::parse_within(text, tree_values)?.node().deserialize();
+    let parsed = texts.map(read).reduce(Result::or);
+    let none = || DecodeError::new("the result has neither structured content nor text");
+    parsed.ok_or_else(none)?.map_err(|error| error.at("content"))
+}
+
+/// As the [`CallToolResult`] that it stands for.
+impl Serialize for ToolOutput {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Some(structured) = &self.structured else { return self.result.serialize(serializer) };
+        let rest = Json::new(&self.result).map_err(serde::ser::Error::custom)?;
+        let rest = rest.into_raw().map_err(serde::ser::Error::custom)?;
+        let mut members = serializer.serialize_map(None)?;
+        for (key, value) in rest.node().members() {
+            members.serialize_entry(&key, &value)?;
+        }
+        members.serialize_entry("structuredContent", &structured.node())?;
+        members.end()
+    }
+}
