@@ -1,7 +1,9 @@
 //! Change notices, whichever way they were subscribed to.
 
 use mcp_strata_types::{
-    Method, Object, ProtocolVersion, envelope,
+    Json, Method, Object, ProtocolVersion,
+    boundary::Params,
+    envelope,
     methods::{PromptListChanged, ResourceListChanged, ResourceUpdated, ToolListChanged},
     model::{NotificationParams, ResourceUpdatedNotificationParams, SubscriptionFilter},
 };
@@ -27,11 +29,18 @@ pub enum Change {
 impl Change {
     /// The change that a notification tells of, if it tells of one.
     pub fn from_notification(method: &str, params: &Object) -> Option<Self> {
+        let params = Params::from(Json::new(params).ok()?.into_raw().ok()?);
+        ProtocolVersion::ALL.iter().find_map(|version| Self::read(*version, method, &params))
+    }
+
+    /// The same, for a notification of a known revision that is still text.
+    #[doc(hidden)]
+    pub fn read(version: ProtocolVersion, method: &str, params: &Params) -> Option<Self> {
         match method {
             ToolListChanged::NAME => Some(Self::Tools),
             PromptListChanged::NAME => Some(Self::Prompts),
             ResourceListChanged::NAME => Some(Self::Resources),
-            ResourceUpdated::NAME => Some(Self::Resource(params.get("uri")?.as_str()?.into())),
+            ResourceUpdated::NAME => params.updated_uri(version).map(Self::Resource),
             _ => None,
         }
     }
@@ -43,7 +52,7 @@ impl Change {
             params: M::Params,
             meta: Object,
         ) -> Result<Vec<u8>> {
-            Ok(envelope::notification(M::NAME, &M::encode_params(version, params, meta)?))
+            Ok(envelope::notice(M::NAME, M::write_params(version, params, meta)?))
         }
         let none = NotificationParams::new();
         match self {

@@ -7,8 +7,8 @@ use std::{
     sync::Arc,
 };
 
-use mcp_strata_types::{ProjectionError, envelope::code, model::ErrorObject};
-use serde_json::{Value, json};
+use mcp_strata_types::{ProjectionError, boundary, envelope::code, model::ErrorObject};
+use serde_json::Value;
 
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -127,7 +127,7 @@ impl Error {
         let message = format!("the client did not declare the capability {required}");
         let error =
             Self::new(ErrorKind::MissingCapability, message).with_code(code::MISSING_CAPABILITY);
-        error.with_data(json!({"requiredCapabilities": required}))
+        error.with_data(boundary::missing_capability_data(required))
     }
 
     /// An error of this kind that tells `cause` and everything behind it.

@@ -7,8 +7,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use mcp_strata_types::{Id, envelope::code};
-use serde_json::Value;
+use mcp_strata_types::{Id, envelope::code, json::RawJson};
 use tokio::sync::oneshot;
 
 use crate::{Cancellation, Error, ErrorKind, Result, lock};
@@ -34,7 +33,7 @@ pub struct Sent<T> {
 
 struct SentState<T> {
     count: i64,
-    pending: HashMap<Id, (oneshot::Sender<Result<Value>>, T)>,
+    pending: HashMap<Id, (oneshot::Sender<Result<RawJson>>, T)>,
     ended: Option<Error>,
 }
 
@@ -48,7 +47,7 @@ impl<T: Clone> Sent<T> {
     }
 
     /// Enters a request under the next id. Its entry stays until it is settled or forgotten.
-    pub fn open(&self, note: T) -> Result<(Id, impl Future<Output = Result<Value>> + use<T>)> {
+    pub fn open(&self, note: T) -> Result<(Id, impl Future<Output = Result<RawJson>> + use<T>)> {
         let mut state = lock(&self.state);
         state.ended.clone().map_or(Ok(()), Err)?;
         state.count += 1;
@@ -81,7 +80,7 @@ impl<T: Clone> Sent<T> {
     }
 
     /// Delivers a request's outcome. Returns false if no such request is pending.
-    pub fn settle(&self, id: &Id, outcome: Result<Value>) -> bool {
+    pub fn settle(&self, id: &Id, outcome: Result<RawJson>) -> bool {
         let entry = lock(&self.state).pending.remove(id);
         entry.map(|(sender, _)| sender.send(outcome)).is_some()
     }

@@ -31,7 +31,7 @@ pub use outbox::{Outbox, Queue};
 #[doc(hidden)]
 pub use panic::{call_back, guarded};
 #[doc(hidden)]
-pub use router::{Router, decode_params};
+pub use router::{Router, decode_params, wrong_params};
 
 /// The identifier of the tasks extension, which both roles speak.
 pub const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";

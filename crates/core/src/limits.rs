@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mcp_strata_types::envelope::MAX_DEPTH;
+use mcp_strata_types::{envelope::MAX_DEPTH, json::Bounds};
 
 /// Every limit, for servers and clients. Start from the default and change fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +12,9 @@ pub struct Limits {
     pub message_bytes: usize,
     /// How deep an incoming message nests. The parser allows no more than the default.
     pub nesting_depth: usize,
+    /// The JSON values in one tree that is built from a message, such as arguments that a handler
+    /// takes as an `Object`. An object with members counts as 16, and a list with items as 4.
+    pub tree_values: usize,
     /// The messages in one batch.
     pub batch_length: usize,
     /// The peer's requests running at once, on one connection or session.
@@ -43,7 +46,8 @@ impl Default for Limits {
         Self {
             message_bytes: 32 << 20,
             nesting_depth: MAX_DEPTH,
-            batch_length: 100,
+            tree_values: Bounds::DEFAULT.tree_values,
+            batch_length: Bounds::DEFAULT.batch_length,
             calls_in_flight: 4096,
             tool_calls_per_second: 1_000_000,
             sessions: 100_000,
@@ -55,6 +59,18 @@ impl Default for Limits {
             input_timeout: Duration::from_secs(600),
             upload_timeout: Duration::from_secs(30),
             drain_timeout: Duration::from_secs(3),
+        }
+    }
+}
+
+impl Limits {
+    /// Those that apply while a message is read.
+    #[doc(hidden)]
+    pub fn bounds(&self) -> Bounds {
+        Bounds {
+            depth: self.nesting_depth,
+            batch_length: self.batch_length,
+            tree_values: self.tree_values,
         }
     }
 }

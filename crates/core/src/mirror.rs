@@ -1,21 +1,13 @@
-//! The parts of a request that a routed transport repeats outside its body.
+//! The tool arguments that a routed transport repeats outside its body.
 
-use mcp_strata_types::Object;
+use mcp_strata_types::{
+    Object,
+    json::{Kind, Node, View},
+};
 use serde_json::Value;
 
 const KEYWORD: &str = "x-mcp-header";
-const MAX_SAFE_INTEGER: f64 = ((1_u64 << 53) - 1) as f64;
-
-/// The tool, prompt, resource or task that a request names, for methods that must repeat it.
-pub fn name<'a>(method: &str, params: &'a Object) -> Option<&'a str> {
-    let member = match method {
-        "tools/call" | "prompts/get" => "name",
-        "resources/read" => "uri",
-        "tasks/get" | "tasks/update" | "tasks/cancel" => "taskId",
-        _ => return None,
-    };
-    params.get(member)?.as_str()
-}
+const MAX_SAFE_INTEGER: u128 = (1 << 53) - 1;
 
 /// A tool argument that its schema marks with `x-mcp-header`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,23 +26,25 @@ impl Mirrored {
     }
 
     /// Its value among a call's arguments, unless that is absent or `null`.
-    pub fn value<'a>(&self, arguments: &'a Value) -> Option<&'a Value> {
-        self.path.iter().try_fold(arguments, |value, key| value.get(key)).filter(|v| !v.is_null())
+    pub fn value<'a>(&self, arguments: Option<Node<'a>>) -> Option<Node<'a>> {
+        self.path.iter().try_fold(arguments?, |value, key| value.get(key))?.not_null()
     }
 
     /// Its value as text. Fails for what the protocol does not allow to be mirrored.
-    pub fn text(&self, arguments: &Value) -> Result<Option<String>, String> {
-        let is_safe = |number: f64| number.fract() == 0.0 && number.abs() <= MAX_SAFE_INTEGER;
-        let text = self.value(arguments).map(|value| match (value, value.as_f64()) {
-            (Value::String(text), _) => Ok(text.clone()),
-            (Value::Bool(flag), _) => Ok(flag.to_string()),
-            (_, Some(number)) if is_safe(number) => Ok((number as i64).to_string()),
-            _ => Err(format!(
-                "{}: expected a string, a boolean or a safe integer",
-                self.path.join(".")
-            )),
-        });
-        text.transpose()
+    pub fn text(&self, arguments: Option<Node<'_>>) -> Result<Option<String>, String> {
+        let Some(value) = self.value(arguments) else { return Ok(None) };
+        let integer = View::from(value).as_i128();
+        match (value.kind(), integer) {
+            (Kind::String, _) => Ok(value.as_str().map(Into::into)),
+            (Kind::Boolean(flag), _) => Ok(Some(flag.to_string())),
+            (_, Some(integer)) if integer.unsigned_abs() <= MAX_SAFE_INTEGER => {
+                Ok(Some(integer.to_string()))
+            }
+            _ => {
+                let path = self.path.join(".");
+                Err(format!("{path}: expected a string, a boolean or a safe integer"))
+            }
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Which revision two peers speak. Plain functions, for both eras and both roles.
 
-use mcp_strata_types::{ProtocolVersion, envelope::code};
-use serde_json::{Value, json};
+use mcp_strata_types::{Json, ProtocolVersion, boundary, envelope::code, json::RawJson};
+use serde_json::Value;
 
 use crate::{Error, ErrorKind, Result};
 
@@ -52,7 +52,7 @@ impl Versions {
         let supported = self.dates();
         let message =
             format!("unsupported protocol version; this server speaks {}", supported.join(", "));
-        let data = json!({"supported": supported, "requested": requested});
+        let data = boundary::unsupported_version_data(requested, supported);
         Error::protocol(code::UNSUPPORTED_VERSION, message).with_data(data)
     }
 
@@ -70,11 +70,22 @@ impl Versions {
 
     /// Reads the outcome of a `server/discover` that was sent in revision `asked`.
     pub fn read_probe(&self, asked: ProtocolVersion, outcome: &Result<Value>) -> Result<Probe> {
+        let encode = |result| Json::new(result)?.into_raw().map_err(Error::internal);
+        self.read_discovery(asked, &outcome.as_ref().map_err(Error::clone).and_then(encode))
+    }
+
+    /// The same, for a result that is still text.
+    #[doc(hidden)]
+    pub fn read_discovery(
+        &self,
+        asked: ProtocolVersion,
+        outcome: &Result<RawJson>,
+    ) -> Result<Probe> {
         let theirs = match outcome {
-            Ok(result) => result.get("supportedVersions"),
+            Ok(result) => boundary::supported_versions(asked, result),
             Err(error) => match (error.kind(), error.code()) {
                 (_, Some(code::UNSUPPORTED_VERSION)) => {
-                    error.data().and_then(|d| d.get("supported"))
+                    error.data().and_then(boundary::supported_in)
                 }
                 (
                     _,
@@ -91,18 +102,18 @@ impl Versions {
                 _ => None,
             },
         };
-        let Some(theirs @ Value::Array(dates)) = theirs else {
+        let Some(dates) = theirs else {
             let cause =
                 outcome.as_ref().err().map(|error| format!(" ({error})")).unwrap_or_default();
             let refusal = format!("the server does not speak {asked}{cause}");
             let older = self.newest(true).map(Probe::Handshake);
             return older.ok_or_else(|| Error::new(ErrorKind::Unsupported, refusal));
         };
-        match dates.iter().filter_map(|date| self.find(date.as_str()?)).max() {
+        match dates.iter().filter_map(|date| self.find(date)).max() {
             Some(shared) if shared.behaviour().handshake => Ok(Probe::Handshake(shared)),
             Some(shared) if outcome.is_ok() => Ok(Probe::Speak(shared)),
             Some(shared) => Ok(Probe::Retry(shared)),
-            None => Err(self.none_shared(theirs)),
+            None => Err(self.none_shared(&dates.into())),
         }
     }
 

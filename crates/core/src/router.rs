@@ -2,12 +2,14 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use mcp_strata_types::{Json, Method, Object, ProtocolVersion, Request};
+use mcp_strata_types::{
+    DecodeError, Json, Method, Object, ProtocolVersion, Request, boundary::Params,
+};
 
 use crate::{BoxFuture, Error, Result};
 
 type Reply = BoxFuture<'static, Result<Json>>;
-type Route<C> = Arc<dyn Fn(ProtocolVersion, Object, Object, C) -> Result<Reply> + Send + Sync>;
+type Route<C> = Arc<dyn Fn(ProtocolVersion, Params, Object, C) -> Result<Reply> + Send + Sync>;
 
 /// Typed handlers by method. Each gets the method's params and a context of type `C`.
 #[derive(Clone)]
@@ -34,7 +36,7 @@ impl<C> Router<C> {
             return Err(Error::config(format_args!("the method {} has two handlers", M::NAME)));
         }
         let route: Route<C> = Arc::new(move |version, params, meta, context| {
-            let handled = handler(decode_params::<M>(version, params)?, context);
+            let handled = handler(decode_params::<M>(version, &params)?, context);
             Ok(Box::pin(async move { Ok(M::encode_result(version, handled.await?, meta)?) }))
         });
         self.routes.insert(M::NAME, route);
@@ -51,7 +53,7 @@ impl<C> Router<C> {
         &self,
         version: ProtocolVersion,
         method: &str,
-        params: Object,
+        params: Params,
         meta: Object,
         context: C,
     ) -> Result<Json> {
@@ -61,10 +63,14 @@ impl<C> Router<C> {
 }
 
 /// Decodes a method's params through the revision's module, failing with the spec's error.
-pub fn decode_params<M: Method>(version: ProtocolVersion, params: Object) -> Result<M::Params> {
+pub fn decode_params<M: Method>(version: ProtocolVersion, params: &Params) -> Result<M::Params> {
     if !M::is_in(version) {
         return Err(Error::method_not_found(M::NAME));
     }
-    M::decode_params(version, params.into())
-        .map_err(|error| Error::invalid_params(error.at("params")))
+    params.decode::<M>(version).map_err(wrong_params)
+}
+
+/// The spec's error for a fault below `params`.
+pub fn wrong_params(error: DecodeError) -> Error {
+    Error::invalid_params(error.in_params())
 }

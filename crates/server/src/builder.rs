@@ -11,7 +11,11 @@ use futures_util::TryFutureExt;
 use mcp_strata_core::{
     Change, Error, Limits, Result, Router, call_back, decode_params, negotiate::Versions,
 };
-use mcp_strata_types::{Json, Notification, Object, ProtocolVersion, Request, meta, model::*};
+use mcp_strata_types::{
+    Json, Notification, Object, ProtocolVersion, Request,
+    boundary::{Params, Signature},
+    model::*,
+};
 
 use crate::{
     Call, Context, Handler, IntoPrompt, IntoResource, IntoToolResult, Next, Prompt, Registry,
@@ -57,6 +61,7 @@ impl ServerBuilder {
             state: Default::default(),
             router: Router::default(),
             middleware: Vec::new(),
+            tasks: None,
             notifications: Default::default(),
             on_error: None,
             subscription_checks: Vec::new(),
@@ -191,7 +196,7 @@ impl ServerBuilder {
         _method: M,
         hear: impl Fn(M::Params) + Send + Sync + 'static,
     ) -> Self {
-        let handler = move |version, params| match decode_params::<M>(version, params) {
+        let handler = move |version, params: &Params| match decode_params::<M>(version, params) {
             Ok(params) => call_back(|| hear(params)),
             Err(error) => tracing::debug!(%error, "ignored a notification"),
         };
@@ -288,8 +293,9 @@ impl ServerBuilder {
         }
         let mut offers = Offers::default();
         offers.add(registry)?;
-        let info = serde_json::to_value(&settings.info).map_err(Error::config)?;
-        let signature = Object::from_iter([(meta::SERVER_INFO.into(), info)]);
+        let sign =
+            |version: &ProtocolVersion| Some((*version, Signature::new(*version, &settings.info)?));
+        let signatures = versions.iter().filter_map(sign).collect();
         Ok(Server(Arc::new(Inner {
             versions: Versions::new(versions)?,
             offers: RwLock::new(offers),
@@ -298,8 +304,7 @@ impl ServerBuilder {
             rate: Default::default(),
             background: Default::default(),
             unannounced: Default::default(),
-            encoded_signature: Json::new(&signature)?,
-            signature,
+            signatures,
             settings,
         })))
     }

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use mcp_strata_core::{Error, Result, decode_params, lock};
-use mcp_strata_types::{Json, Method, Object, Request, envelope::code, methods::*, model};
+use mcp_strata_core::{Error, Result, decode_params, lock, wrong_params};
+use mcp_strata_types::{Json, Method, Object, boundary::Params, envelope::code, methods::*, model};
 
 use crate::{
-    Call, Context, Partial, Resource, changes, millis,
+    Context, Partial, Resource,
+    chain::Request,
+    changes, millis,
     offer::{List, Listed, Offers},
     session::Peer,
 };
 
-/// The first [`SLOW`] of these run application code or wait. The rest are answered inline.
 pub const METHODS: &[&str] = &[
     CallTool::NAME,
     GetPrompt::NAME,
@@ -29,31 +30,29 @@ pub const METHODS: &[&str] = &[
     ListResources::NAME,
     ListResourceTemplates::NAME,
 ];
-const SLOW: usize = 5;
 
 /// The most suggestions that a completion may hold.
 const MAX_SUGGESTIONS: usize = 100;
 
-/// Middleware can make a list slow, and no later request depends on one.
-pub fn is_quick(method: &str, has_middleware: bool) -> bool {
-    METHODS[SLOW..].contains(&method) && !(has_middleware && method.ends_with("/list"))
-}
-
-pub async fn handle(Call { method, params, context }: Call) -> Result<Json> {
-    if method == CallTool::NAME && context.server().0.settings.capabilities.tools.is_some() {
-        let params = decode_params::<CallTool>(context.version(), params)?;
-        let tool = find(&context, &params.name, |offers| &offers.tools)?;
-        let result = tool.call(params.arguments.unwrap_or_default(), context.clone()).await?;
-        return context.reply_from_tool(result);
+pub async fn handle(Request { method, params, context }: Request) -> Result<Json> {
+    let version = context.version();
+    let has_tools = context.server().0.settings.capabilities.tools.is_some();
+    if method == CallTool::NAME && has_tools && CallTool::is_in(version) {
+        let (call, arguments) = params.tool_call(version).map_err(wrong_params)?;
+        let tool = find(&context, &call.name, |offers| &offers.tools)?;
+        let running = tool.start(arguments, context.clone());
+        // The handler has its arguments, and may take long.
+        drop((call, params));
+        return tool.finish(running.await?, &context);
     }
     // Boxed, so that the future of a tool call is not as large as that of every other method.
     Box::pin(handle_other(&method, params, &context)).await
 }
 
-async fn handle_other(method: &str, params: Object, cx: &Context) -> Result<Json> {
+async fn handle_other(method: &str, params: Params, cx: &Context) -> Result<Json> {
     macro_rules! run {
         ($method:ident, $handler:expr) => {
-            cx.reply($method, $handler(decode_params::<$method>(cx.version(), params)?, cx).await?)
+            cx.reply($method, $handler(decode_params::<$method>(cx.version(), &params)?, cx).await?)
         };
     }
     let settings = &cx.server().0.settings;
@@ -254,15 +253,15 @@ fn cache_hints(cx: &Context, is_shared: bool) -> Hints {
     (hints.map(|(ttl, _)| millis(ttl).cast_signed()), scope)
 }
 
-fn list<M: Request<Params = model::PaginatedRequestParams>, T: Listed>(
+fn list<M: mcp_strata_types::Request<Params = model::PaginatedRequestParams>, T: Listed>(
     method: M,
-    params: Object,
+    params: Params,
     cx: &Context,
     list: fn(&Offers) -> &List<T>,
     result: fn(Page<T>) -> M::Result,
 ) -> Result<Json> {
     let (settings, cursor) =
-        (&cx.server().0.settings, decode_params::<M>(cx.version(), params)?.cursor);
+        (&cx.server().0.settings, decode_params::<M>(cx.version(), &params)?.cursor);
     let offers = cx.server().offers();
     let (start, cache) = (list(&offers).position(cursor.as_deref())?, list(&offers).shared_pages());
     // Only first pages are kept: a peer could otherwise fill the cache with cursors.

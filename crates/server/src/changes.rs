@@ -9,9 +9,8 @@ use std::{
 
 use mcp_strata_core::{Change, Error, Result, lock};
 use mcp_strata_types::{
-    Object,
+    Object, boundary,
     envelope::code,
-    meta,
     methods::{Cancelled, SubscriptionsAcknowledged},
     model::*,
 };
@@ -262,8 +261,8 @@ pub struct AlsoHonoured {
 }
 
 /// The `_meta` of every message of a subscription.
-pub fn subscription_tag(cx: &Context) -> Object {
-    Object::from_iter([(meta::SUBSCRIPTION_ID.into(), cx.request_id().clone().into())])
+pub fn subscription_tag(cx: &Context) -> Result<Object> {
+    Ok(boundary::subscription_tag(cx.version(), cx.request_id())?)
 }
 
 pub async fn listen(
@@ -279,20 +278,21 @@ pub async fn listen(
             }
         }
     }
+    let tag = subscription_tag(cx)?;
     let also = cx.attached::<AlsoHonoured>();
     filter.extra = also.as_ref().map(|also| also.members.clone()).unwrap_or_default();
     let principal = cx.principal().map(|principal| principal.id.as_str());
     let mut changes = Changes::new(cx.server(), cx.session_id()).for_principal(principal);
     let acknowledged = SubscriptionsAcknowledgedNotificationParams::new(filter.clone());
-    cx.notify(SubscriptionsAcknowledged, acknowledged.with_meta(subscription_tag(cx))).await?;
+    cx.notify(SubscriptionsAcknowledged, acknowledged.with_meta(tag.clone())).await?;
     also.into_iter().for_each(|also| also.acknowledged.notify_one());
     while let Some((_, change)) = cx.0.exchange.ending.run_until_cancelled(changes.next()).await {
         for change in select(change, &filter) {
-            cx.send_if(change.to_notification(cx.version(), subscription_tag(cx))?, |_| true).await;
+            cx.send_if(change.to_notification(cx.version(), tag.clone())?, |_| true).await;
         }
     }
     // A server that ends a subscription must cancel it, and should answer it too.
     let cancelled = CancelledNotificationParams::new().with_request_id(cx.request_id().clone());
-    cx.notify(Cancelled, cancelled.with_meta(subscription_tag(cx))).await?;
-    Ok(SubscriptionsListenResult::new().with_meta(subscription_tag(cx)))
+    cx.notify(Cancelled, cancelled.with_meta(tag.clone())).await?;
+    Ok(SubscriptionsListenResult::new().with_meta(tag))
 }

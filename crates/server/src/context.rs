@@ -2,20 +2,22 @@
 
 use std::{
     any::{Any, type_name},
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock},
 };
 
 use mcp_strata_core::{Cancellation, Error, Result, lock};
 use mcp_strata_types::{
-    Id, Json, Notification, Object, ProtocolVersion, Request, Wire, envelope, meta,
-    methods::{CallTool, LoggingMessage, Progress},
+    Id, Json, Notification, Object, ProtocolVersion, Request, ToolOutput,
+    boundary::{self, Signature},
+    envelope,
+    methods::{LoggingMessage, Progress},
     model::*,
 };
 use serde_json::Value;
 
 use crate::{
-    Principal, Server, failure,
-    input::Round,
+    Principal, Server, era, failure,
+    input::round::Round,
     session::{Exchange, Peer, Session},
 };
 
@@ -43,7 +45,11 @@ pub(crate) struct Inner {
     pub exchange: Arc<Exchange>,
     pub peer: Arc<Peer>,
     pub id: Id,
-    pub meta: Object,
+    pub progress_token: Option<Id>,
+    /// The request's `_meta`, less what has been taken from it.
+    pub other_meta: Object,
+    /// The same with the progress token, made when it is first wanted.
+    pub meta: OnceLock<Object>,
     pub token: Arc<Cancellation>,
     pub changing: Mutex<Changing>,
 }
@@ -90,7 +96,12 @@ impl Context {
 
     /// The request's `_meta`, without the keys that describe the client.
     pub fn meta(&self) -> &Object {
-        &self.0.meta
+        let Some(token) = &self.0.progress_token else { return &self.0.other_meta };
+        self.0.meta.get_or_init(|| {
+            let mut meta = self.0.other_meta.clone();
+            boundary::add_progress_token(self.version(), &mut meta, token);
+            meta
+        })
     }
 
     /// The server, to add to it or to announce a change.
@@ -138,8 +149,7 @@ impl Context {
 
     /// Reports progress with a line for people.
     pub async fn progress_with(&self, done: f64, total: Option<f64>, message: Option<&str>) {
-        let token = self.meta().get(meta::PROGRESS_TOKEN).cloned().map(Id::from_json);
-        let Some(Ok(token)) = token else { return };
+        let Some(token) = self.0.progress_token.clone() else { return };
         let mut params = ProgressNotificationParams::new(token, done);
         (params.total, params.message) = (total.map(Into::into), message.map(Into::into));
         let grown = |now: &mut Changing| {
@@ -167,8 +177,7 @@ impl Context {
 
     /// The least grave log message that the client wants, if it wants any.
     pub fn log_level(&self) -> Option<LoggingLevel> {
-        let session = self.version().behaviour().handshake.then(|| self.0.session.peer()).flatten();
-        session.as_ref().unwrap_or(&self.0.peer).log_level
+        era::of(self.version()).log_level(self)
     }
 
     /// Sends any notification as part of this request. It is dropped if the client's revision lacks
@@ -183,8 +192,8 @@ impl Context {
         test: impl FnOnce(&mut Changing) -> bool,
     ) -> Result<()> {
         if M::is_in(self.version()) {
-            let params = M::encode_params(self.version(), params, Object::new())?;
-            self.send_if(envelope::notification(M::NAME, &params), test).await;
+            let params = M::write_params(self.version(), params, Object::new())?;
+            self.send_if(envelope::notice(M::NAME, params), test).await;
         }
         Ok(())
     }
@@ -208,20 +217,28 @@ impl Context {
     }
 
     /// [`reply`](Self::reply) for the one result that is hot: the signature is already encoded.
-    pub(crate) fn reply_from_tool(&self, result: CallToolResult) -> Result<Json> {
-        if self.version().behaviour().handshake || result.meta.is_some() {
-            return self.reply(CallTool, result);
+    pub(crate) fn reply_from_tool(
+        &self,
+        output: ToolOutput,
+        schema: Option<&Object>,
+    ) -> Result<Json> {
+        let version = self.version();
+        match self.signed_by() {
+            Some(signature) if output.result().meta.is_none() => {
+                Ok(signature.sign(version, output.write(version, schema, Object::new())?))
+            }
+            _ => Ok(output.write(version, schema, self.signature())?),
         }
-        let signature = &self.server().0.encoded_signature;
-        Ok(CallTool::encode_result(self.version(), result, Object::new())?.with_meta(signature))
     }
 
+    fn signed_by(&self) -> Option<&Signature> {
+        let signatures = &self.server().0.signatures;
+        signatures.iter().find(|(version, _)| *version == self.version()).map(|(_, signed)| signed)
+    }
+
+    /// What each result carries in `_meta`.
     pub(crate) fn signature(&self) -> Object {
-        if self.version().behaviour().handshake {
-            Object::new()
-        } else {
-            self.server().0.signature.clone()
-        }
+        self.signed_by().map(Signature::to_meta).unwrap_or_default()
     }
 
     /// Logs an error that has a cause, and gives what the client is to be told of it.
@@ -242,6 +259,6 @@ impl Context {
     pub fn resource_not_found(&self, uri: &str) -> Error {
         let code = self.version().behaviour().resource_not_found;
         let error = Error::protocol(code, format_args!("resource not found: {uri}"));
-        error.with_data(serde_json::json!({"uri": uri}))
+        error.with_data(boundary::not_found_data(uri))
     }
 }

@@ -1,7 +1,7 @@
 //! The functions that can serve as handlers, and what they may return.
 
 use mcp_strata_core::{BoxError, Error, ErrorKind, Result};
-use mcp_strata_types::{DecodeError, Object, finite, model::*};
+use mcp_strata_types::{DecodeError, Object, ToolOutput, finite, model::*};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -71,13 +71,13 @@ pub trait IntoToolResult {
     /// The result, or a JSON-RPC error.
     fn into_tool_result(self) -> Result<CallToolResult>;
 
-    /// The same for a running call, whose server may choose what is told of an error. A type that
-    /// wraps a `Result` passes this on to it.
-    fn into_tool_result_for(self, _context: &Context) -> Result<CallToolResult>
+    /// The same for a running call, whose server may choose what is told of an error, and which
+    /// needs no tree of a structured result. A type that wraps another passes this on to it.
+    fn into_tool_output(self, _context: &Context) -> Result<ToolOutput>
     where
         Self: Sized,
     {
-        self.into_tool_result()
+        self.into_tool_result().map(Into::into)
     }
 }
 
@@ -132,6 +132,10 @@ impl<T: Serialize + JsonSchema> IntoToolResult for Json<T> {
     fn into_tool_result(self) -> Result<CallToolResult> {
         finite::to_value(&self.0).map(CallToolResult::json).map_err(unwritable)
     }
+
+    fn into_tool_output(self, _: &Context) -> Result<ToolOutput> {
+        ToolOutput::json(&self.0).map_err(unwritable)
+    }
 }
 
 /// An error becomes a result that the model can read, unless it is meant as a JSON-RPC error.
@@ -150,10 +154,12 @@ impl<T: IntoToolResult, E: Into<BoxError>> IntoToolResult for Result<T, E> {
         }
     }
 
-    fn into_tool_result_for(self, context: &Context) -> Result<CallToolResult> {
+    fn into_tool_output(self, context: &Context) -> Result<ToolOutput> {
         match self {
-            Ok(value) => value.into_tool_result_for(context),
-            Err(error) => tool_failure(context.report(failure::from_handler(error))),
+            Ok(value) => value.into_tool_output(context),
+            Err(error) => {
+                tool_failure(context.report(failure::from_handler(error))).map(Into::into)
+            }
         }
     }
 }

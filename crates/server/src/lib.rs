@@ -3,9 +3,11 @@
 
 mod builder;
 mod builtin;
+mod chain;
 mod changes;
 mod context;
 mod dispatch;
+mod era;
 mod failure;
 mod handler;
 mod input;
@@ -21,8 +23,8 @@ pub mod store;
 mod tasks;
 
 pub use builder::{Extension, ServerBuilder};
+pub use chain::{Call, Next};
 pub use context::Context;
-pub use dispatch::{Call, Next};
 pub use handler::{Handler, IntoPrompt, IntoResource, IntoToolResult, Json, NoArguments};
 pub use input::{Answer, Form, Question, Roots, SealingKey};
 pub use offer::{Partial, Prompt, Registry, Resource, Tool, UriTemplate};

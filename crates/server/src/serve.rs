@@ -9,7 +9,7 @@ use mcp_strata_core::{
 };
 use mcp_strata_types::{
     Method,
-    envelope::{self, Frame, Message, code},
+    envelope::{self, RawFrame, RawMessage, code},
     methods::{Initialize, SetLevel, Subscribe, Unsubscribe},
 };
 use tokio::{
@@ -86,14 +86,14 @@ enum Order {
 }
 
 impl Order {
-    fn of(frame: &Frame) -> Self {
+    fn of(frame: &RawFrame) -> Self {
         match frame {
-            Frame::Single(Message::Request { method, .. }) => match method.as_str() {
+            RawFrame::Single(RawMessage::Request { method, .. }) => match method.as_str() {
                 Initialize::NAME => Self::Handshake,
                 SetLevel::NAME | Subscribe::NAME | Unsubscribe::NAME => Self::Edit,
                 _ => Self::Free,
             },
-            Frame::Single(Message::Notification { .. }) => Self::Notice,
+            RawFrame::Single(RawMessage::Notification { .. }) => Self::Notice,
             _ => Self::Free,
         }
     }
@@ -148,7 +148,7 @@ impl Reader {
             let mut order = Order::Free;
             let step = match incoming {
                 Incoming::Message(bytes) | Incoming::Related(_, bytes) => {
-                    let frame = envelope::parse(&bytes, limits.nesting_depth);
+                    let frame = envelope::scan(bytes, limits.bounds());
                     order = Order::of(&frame);
                     self.receive(frame)
                 }
@@ -181,11 +181,11 @@ impl Reader {
     }
 
     /// What is sent behind a slow handshake waits for it, off the reader. Answers go through.
-    fn receive(&mut self, frame: Frame) -> Step {
-        let is_answer = matches!(frame, Frame::Single(Message::Response { .. }));
+    fn receive(&mut self, frame: RawFrame) -> Step {
+        let is_answer = matches!(frame, RawFrame::Single(RawMessage::Response { .. }));
         let has_room = self.calls.len() < self.session.server().limits().calls_in_flight;
         if self.opening.is_empty() || is_answer || !has_room {
-            return self.session.receive(frame, &self.exchange);
+            return self.session.receive_raw(frame, &self.exchange);
         }
         let opening = self.opening.join();
         let turn = match Order::of(&frame) {
@@ -195,7 +195,7 @@ impl Reader {
         let (session, exchange) = (self.session.clone(), self.exchange.clone());
         Step::Slow(Box::pin(async move {
             opening.wait().await;
-            let step = session.receive(frame, &exchange);
+            let step = session.receive_raw(frame, &exchange);
             drop(opening);
             if let Some(turn) = &turn {
                 turn.wait().await;

@@ -10,13 +10,19 @@ use mcp_strata_core::{
     BoxFuture, Change, Error, Limits, Result, Router, mirror::Mirrored, negotiate::Versions,
 };
 use mcp_strata_types::{
-    Json, Object, ProtocolVersion,
+    ProtocolVersion,
+    boundary::{Params, Signature},
     model::{CacheScope, Implementation, ServerCapabilities},
 };
 
 use crate::{
-    Context, Registry, ServerBuilder, context::Values, dispatch::Middleware, input::Sealer,
-    offer::Offers, rate::RateLimiter, store::Store,
+    Context, Registry, ServerBuilder,
+    chain::{Middleware, TaskLayer},
+    context::Values,
+    input::Sealer,
+    offer::Offers,
+    rate::RateLimiter,
+    store::Store,
 };
 
 /// What is served, to any number of connections on any transports. Clones share everything.
@@ -35,8 +41,7 @@ pub(crate) struct Inner {
     /// The lists whose change could not be announced yet.
     pub unannounced: Mutex<Vec<Change>>,
     /// What each result carries in `_meta` where no handshake introduced the server.
-    pub signature: Object,
-    pub encoded_signature: Json,
+    pub signatures: Vec<(ProtocolVersion, Signature)>,
 }
 
 /// What the builder collects and the server keeps as it is.
@@ -51,6 +56,7 @@ pub(crate) struct Settings {
     pub state: Values,
     pub router: Router<Context>,
     pub middleware: Vec<Middleware>,
+    pub tasks: Option<TaskLayer>,
     pub notifications: HashMap<&'static str, NotificationHandler>,
     pub on_error: Option<ErrorHook>,
     pub subscription_checks: Vec<SubscriptionCheck>,
@@ -59,7 +65,7 @@ pub(crate) struct Settings {
 type ErrorHook =
     Box<dyn Fn(&(dyn std::error::Error + 'static), &Context) -> Option<Error> + Send + Sync>;
 type SubscriptionCheck = Box<dyn Fn(String, Context) -> BoxFuture<'static, bool> + Send + Sync>;
-type NotificationHandler = Box<dyn Fn(ProtocolVersion, Object) + Send + Sync>;
+type NotificationHandler = Box<dyn Fn(ProtocolVersion, &Params) + Send + Sync>;
 
 impl Server {
     /// Starts a server with this name and version.

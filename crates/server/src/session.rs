@@ -10,13 +10,14 @@ use std::{
 
 use futures_util::future::join_all;
 use mcp_strata_core::{
-    BoxFuture, Error, ErrorKind, Outbox, Result, decode_params,
+    BoxFuture, Error, ErrorKind, Outbox, Result,
     ledger::{IdType, Received, Sent},
     lock,
 };
 use mcp_strata_types::{
-    Id, Json, Method, Object, ProtocolVersion,
-    envelope::{self, Frame, Intent, Invalid, Message, code},
+    Id, Json, Method, ProtocolVersion,
+    boundary::Params,
+    envelope::{self, Frame, Intent, Invalid, Message, RawFrame, RawMessage, code},
     methods::{Cancelled, Initialize},
     model::{ClientCapabilities, ErrorObject, Implementation, LoggingLevel},
 };
@@ -114,7 +115,7 @@ impl Reply {
         Self { bytes: envelope::error(id, &error, version), error: Some(Box::new(error)) }
     }
 
-    pub(crate) fn new(id: &Id, outcome: Result<Json>) -> Self {
+    pub(crate) fn new(id: &Id, outcome: Result<Json, ErrorObject>) -> Self {
         match outcome {
             Ok(result) => Self { bytes: envelope::result(id, result), error: None },
             Err(error) => Self::error(Some(id), error, None),
@@ -239,11 +240,22 @@ impl Session {
 
     /// Takes in a frame.
     pub fn receive(&self, frame: Frame, exchange: &Arc<Exchange>) -> Step {
+        self.receive_raw((&frame).into(), exchange)
+    }
+
+    /// Takes in the bytes of a message or a batch. That is quicker than a frame, and loses nothing
+    /// to a tree.
+    pub fn receive_bytes(&self, bytes: Vec<u8>, exchange: &Arc<Exchange>) -> Step {
+        self.receive_raw(envelope::scan(bytes, self.server().limits().bounds()), exchange)
+    }
+
+    #[doc(hidden)]
+    pub fn receive_raw(&self, frame: RawFrame, exchange: &Arc<Exchange>) -> Step {
         let messages = match frame {
-            Frame::Single(message) => return self.receive_one(message, exchange),
-            Frame::Batch(messages) => messages,
+            RawFrame::Single(message) => return self.receive_one(message, exchange),
+            RawFrame::Batch(messages) => messages,
         };
-        if let Err(problem) = self.check_batch(&messages) {
+        if let Err(problem) = self.check_raw_batch(&messages) {
             return Step::Done(Some(
                 self.refuse(None, Error::protocol(code::INVALID_REQUEST, problem)),
             ));
@@ -259,6 +271,11 @@ impl Session {
 
     /// Fails, with the reason, for a batch that this session may not send.
     pub fn check_batch(&self, messages: &[Message]) -> Result<(), String> {
+        self.check_raw_batch(&Vec::from_iter(messages.iter().map(Into::into)))
+    }
+
+    #[doc(hidden)]
+    pub fn check_raw_batch(&self, messages: &[RawMessage]) -> Result<(), String> {
         let limit = self.server().limits().batch_length;
         if !self.peer().is_some_and(|peer| peer.version.behaviour().batches) {
             Err("batches are not part of the revision in use".into())
@@ -271,28 +288,28 @@ impl Session {
         }
     }
 
-    fn receive_one(&self, message: Message, exchange: &Arc<Exchange>) -> Step {
+    fn receive_one(&self, message: RawMessage, exchange: &Arc<Exchange>) -> Step {
         match message {
-            Message::Request { id, method, params } => {
+            RawMessage::Request { id, method, params } => {
                 dispatch::request(self, id, method, params, exchange)
             }
-            Message::Invalid(Invalid {
+            RawMessage::Invalid(Invalid {
                 id,
                 error,
                 intent: Intent::Request | Intent::Unknown,
                 ..
             }) => Step::Done(Some(self.refuse(id.as_ref(), error))),
-            Message::Notification { ref method, .. }
+            RawMessage::Notification { ref method, .. }
                 if self.server().0.settings.notifications.contains_key(method.as_str()) =>
             {
                 let session = self.clone();
                 Step::Quick(Box::pin(async move {
-                    session.deliver(message);
+                    session.deliver_raw(message);
                     None
                 }))
             }
             other => {
-                self.deliver(other);
+                self.deliver_raw(other);
                 Step::Done(None)
             }
         }
@@ -301,19 +318,26 @@ impl Session {
     /// Takes in a response or a notification. Returns false if it is about a request that this
     /// process does not know, which another replica may.
     pub fn deliver(&self, message: Message) -> bool {
+        self.deliver_raw((&message).into())
+    }
+
+    #[doc(hidden)]
+    pub fn deliver_raw(&self, message: RawMessage) -> bool {
         match message {
-            Message::Response { id: Some(id), outcome } => {
+            RawMessage::Response { id: Some(id), outcome } => {
                 self.0.sent.settle(&id, outcome.map_err(Error::remote))
             }
-            Message::Invalid(Invalid { id: Some(id), error, intent: Intent::Response, .. }) => {
-                self.0.sent.settle(&id, Err(Error::new(ErrorKind::InvalidReply, error.message)))
+            RawMessage::Invalid(Invalid {
+                id: Some(id), error, intent: Intent::Response, ..
+            }) => self.0.sent.settle(&id, Err(Error::new(ErrorKind::InvalidReply, error.message))),
+            RawMessage::Notification { method, params } if method == Cancelled::NAME => {
+                self.cancel(&params)
             }
-            Message::Notification { method, params } if method == Cancelled::NAME => {
-                self.cancel(params)
-            }
-            Message::Notification { method, params } => {
+            RawMessage::Notification { method, params } => {
                 let handler = self.server().0.settings.notifications.get(method.as_str());
-                handler.into_iter().for_each(|handle| handle(self.version(), params.clone()));
+                if let Some(handle) = handler {
+                    handle(self.version(), &params);
+                }
                 true
             }
             _ => true,
@@ -324,9 +348,8 @@ impl Session {
         self.peer().map_or(ProtocolVersion::LATEST, |peer| peer.version)
     }
 
-    fn cancel(&self, params: Object) -> bool {
-        let params = decode_params::<Cancelled>(self.version(), params).ok();
-        params.and_then(|params| params.request_id).is_none_or(|id| self.0.received.cancel(&id))
+    fn cancel(&self, params: &Params) -> bool {
+        params.cancelled_request(self.version()).is_none_or(|id| self.0.received.cancel(&id))
     }
 
     pub(crate) fn refuse(&self, id: Option<&Id>, error: impl Into<ErrorObject>) -> Reply {
@@ -336,6 +359,6 @@ impl Session {
     }
 }
 
-fn is_handshake(message: &Message) -> bool {
-    matches!(message, Message::Request { method, .. } if method == Initialize::NAME)
+fn is_handshake(message: &RawMessage) -> bool {
+    matches!(message, RawMessage::Request { method, .. } if method == Initialize::NAME)
 }

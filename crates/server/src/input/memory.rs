@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use mcp_strata_core::{Error, Result};
-use mcp_strata_types::Object;
+use mcp_strata_types::{Json, Object, boundary::Question, json::Sorted};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -51,7 +51,7 @@ pub struct Memory {
     /// The names that this run has claimed, in order.
     claimed: Vec<Name>,
     /// The questions that have no answer yet.
-    open: Object,
+    open: Vec<(String, Question)>,
     /// The first question that differs from the one that was shown.
     changed: Option<String>,
 }
@@ -61,7 +61,7 @@ impl Memory {
         if let Some(shown) = &carried.shown {
             fresh.retain(|name, _| shown.contains_key(name) && !carried.answers.contains_key(name));
         }
-        Self { carried, fresh, claimed: Vec::new(), open: Object::new(), changed: None }
+        Self { carried, fresh, claimed: Vec::new(), open: Vec::new(), changed: None }
     }
 
     fn claim(&mut self, key: &str, kind: fn(String) -> Name) -> String {
@@ -78,9 +78,14 @@ impl Memory {
     }
 
     /// The answer to this very question. Without one, the question is noted as open.
-    pub fn answer(&mut self, key: &str, question: Value, request: &[u8]) -> Result<Option<Value>> {
+    pub fn answer(
+        &mut self,
+        key: &str,
+        question: Question,
+        request: &[u8],
+    ) -> Result<Option<Value>> {
         let name = self.claim(key, Name::Question);
-        let digest = digest(&question, request);
+        let digest = digest(&question, request)?;
         let shown = self.carried.shown.get_or_insert_default();
         if shown.insert(name.clone(), digest.clone()).is_some_and(|before| before != digest) {
             self.forget_from(&name)?;
@@ -90,7 +95,7 @@ impl Memory {
         }
         let answer = self.carried.answers.get(&name).cloned();
         if answer.is_none() {
-            self.open.insert(name, question);
+            self.open.push((name, question));
         }
         Ok(answer)
     }
@@ -138,7 +143,7 @@ impl Memory {
     }
 
     /// The questions to put, and what the next round needs.
-    pub fn finish(self) -> Result<(Object, Carried)> {
+    pub fn finish(self) -> Result<(Vec<(String, Question)>, Carried)> {
         let Self { mut carried, fresh, open, changed, .. } = self;
         let Some(wasted) = changed.or_else(|| fresh.keys().next().cloned()) else {
             carried.wasted_rounds = 0;
@@ -156,9 +161,9 @@ impl Memory {
 }
 
 /// The same words mean something else in another request, so that is part of the digest.
-fn digest(question: &Value, request: &[u8]) -> String {
-    let mut question = question.clone();
-    question.sort_all_objects();
-    let digest = Sha256::new().chain_update(request).chain_update(question.to_string()).finalize();
-    URL_SAFE_NO_PAD.encode(&digest[..16])
+fn digest(question: &Question, request: &[u8]) -> Result<String> {
+    let question = Json::new(question)?.into_raw().map_err(Error::internal)?;
+    let mut hasher = Sha256::new().chain_update(request);
+    hasher.update(serde_json::to_vec(&Sorted(question.node())).map_err(Error::internal)?);
+    Ok(URL_SAFE_NO_PAD.encode(&hasher.finalize()[..16]))
 }

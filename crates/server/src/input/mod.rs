@@ -1,21 +1,23 @@
 //! Asking the client for something in the middle of a request, in either era.
 
-mod form_answer;
+mod form;
 mod memory;
 mod question;
-mod round;
+pub(crate) mod round;
 mod seal;
 
+pub use form::Form;
 use mcp_strata_core::{Error, ErrorKind, Result, lock};
-use mcp_strata_types::{Id, Method, Object, Reading, Request, envelope, methods, model};
-pub use question::{Answer, Form, Question, Roots};
-pub(crate) use round::{Round, run_round};
+use mcp_strata_types::{
+    DecodeError, Id, Json, Method, Object, Reading, Request, boundary, envelope, methods, model,
+};
+pub use question::{Answer, Question, Roots};
 pub(crate) use seal::Sealer;
 pub use seal::SealingKey;
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::{Context, tasks};
+use crate::{Context, era, tasks};
 
 impl Context {
     /// Asks the client a [`Form`], for a URL visit, for sampling or for its [`Roots`].
@@ -37,23 +39,21 @@ impl Context {
         let (version, params) = (self.version(), question.params()?);
         self.missing_for::<Q>(&params)
             .map_or(Ok(()), |required| Err(Error::missing_capability(required)))?;
-        let (method, params) =
-            (Q::Method::NAME, Q::Method::encode_params(version, params, Object::new())?);
-        let answer = match tasks::running(self) {
-            Some(task) => task.ask(key, json!({"method": method, "params": params})).await?,
-            None if version.behaviour().handshake => self.request(method, &params).await?,
-            None => round::ask(self, key, json!({"method": method, "params": params})).await?,
+        let params = Q::Method::write_params(version, params, Object::new())?;
+        let form = (Q::Method::NAME == methods::Elicit::NAME).then(|| params.clone());
+        let encoded = boundary::Question { method: Q::Method::NAME.into(), params };
+        let mut answer = match tasks::running(self) {
+            Some(task) => task.ask(key, encoded).await?,
+            None => era::of(version).ask(self, key, encoded).await?,
         };
-        let checked = if method == methods::Elicit::NAME {
-            form_answer::check(&params, answer)
-        } else {
-            Ok(answer)
-        };
-        let result =
-            checked.and_then(|answer| Q::Method::decode_result(version, answer, Reading::Tolerant));
-        result.and_then(|result| question.read(result)).map_err(|error| {
+        let invalid = |error: DecodeError| {
             Error::invalid_params(format_args!("the answer to `{key}` is invalid: {error}"))
-        })
+        };
+        if let Some(form) = form {
+            answer = boundary::check_form_answer(version, form, answer).map_err(invalid)?;
+        }
+        let result = Q::Method::decode_result(version, answer, Reading::Tolerant);
+        result.and_then(|result| question.read(result)).map_err(invalid)
     }
 
     /// Whether the client has the capability for a question.
@@ -88,23 +88,25 @@ impl Context {
     }
 
     /// Sends a request of the server's own, as revisions with a handshake allow.
-    pub(crate) async fn request(&self, method: &str, params: &Value) -> Result<Value> {
+    pub(crate) async fn request(&self, question: boundary::Question) -> Result<Value> {
         let (id, reply) = self.0.session.0.sent.open(())?;
         let mut pending = Pending { context: self, id: &id, was_sent: false };
-        pending.was_sent = self.send_if(envelope::request(&id, method, params), |_| true).await;
+        let message = envelope::call(&id, &question.method, question.params);
+        pending.was_sent = self.send_if(message, |_| true).await;
         if !pending.was_sent {
             return Err(Error::new(ErrorKind::Closed, "the client can no longer be asked"));
         }
         let reply = tokio::time::timeout(self.server().limits().input_timeout, reply).await;
-        reply.unwrap_or_else(|_| {
-            Err(Error::new(ErrorKind::Timeout, "the client did not answer in time"))
-        })
+        let late = |_| Error::new(ErrorKind::Timeout, "the client did not answer in time");
+        let answer = reply.map_err(late)??.node().to_value();
+        answer.map_err(|error| Error::new(ErrorKind::InvalidReply, error.in_result()))
     }
 
     /// Checks that the client is there. A revision without `ping` needs no such check.
     pub async fn ping(&self) -> Result<()> {
         if methods::Ping::is_in(self.version()) {
-            self.request(methods::Ping::NAME, &Value::Null).await?;
+            let method = methods::Ping::NAME.into();
+            self.request(boundary::Question { method, params: Json::object([]) }).await?;
         }
         Ok(())
     }
@@ -124,13 +126,9 @@ impl Drop for Pending<'_> {
         if context.0.session.0.sent.forget(id)
             && was_sent
             && let Ok(params) =
-                methods::Cancelled::encode_params(context.version(), params, Object::new())
+                methods::Cancelled::write_params(context.version(), params, Object::new())
         {
-            context
-                .0
-                .exchange
-                .outbox
-                .push(envelope::notification(methods::Cancelled::NAME, &params));
+            context.0.exchange.outbox.push(envelope::notice(methods::Cancelled::NAME, params));
         }
     }
 }

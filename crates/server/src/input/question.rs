@@ -1,19 +1,15 @@
 //! What a handler can ask, and what it gets back.
 
-use std::marker::PhantomData;
-
-use mcp_strata_core::{Error, Result};
+use mcp_strata_core::Result;
 use mcp_strata_types::{DecodeError, Method, Object, Request, Wire, methods, model::*};
-use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::{Validator, schema};
+use crate::Validator;
 
 type Params<Q> = <<Q as Question>::Method as Method>::Params;
 type Reply<Q> = <<Q as Question>::Method as Request>::Result;
 
-/// Something to [ask](crate::Context::ask) a client: a [`Form`], [`Roots`], or the model's
+/// Something to [ask](crate::Context::ask) a client: a [`Form`](crate::Form), [`Roots`], or the model's
 /// `ElicitRequestUrlParams`, `ElicitRequestParams` or `CreateMessageRequestParams`.
 pub trait Question: Send + Sync {
     /// The method that carries it.
@@ -49,7 +45,7 @@ impl<T> Answer<T> {
         if let Self::Accepted(value) = self { Some(value) } else { None }
     }
 
-    fn read(
+    pub(super) fn read(
         action: ElicitAction,
         content: impl FnOnce() -> Result<T, DecodeError>,
     ) -> Result<Self, DecodeError> {
@@ -59,80 +55,6 @@ impl<T> Answer<T> {
             _ => Ok(Self::Cancelled),
         }
     }
-}
-
-/// A form with the fields of `T`: strings, numbers, booleans, enums and lists of enums. Never ask
-/// for a secret with one; send the user to a URL instead.
-pub struct Form<T> {
-    message: String,
-    schema: Object,
-    fields: PhantomData<fn() -> T>,
-}
-
-impl<T: JsonSchema> Form<T> {
-    /// A form under this message.
-    pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), schema: schema::of_input::<T>(), fields: PhantomData }
-    }
-}
-
-impl<T: DeserializeOwned> Question for Form<T> {
-    type Method = methods::Elicit;
-    type Answer = Answer<T>;
-
-    fn params(&self) -> Result<ElicitRequestParams> {
-        let mut form = self.schema.clone();
-        form.retain(|keyword, _| ["type", "properties", "required"].contains(&keyword.as_str()));
-        let fields = form.get_mut("properties").and_then(Value::as_object_mut).into_iter();
-        fields.flat_map(Object::values_mut).for_each(as_form_field);
-        let form = ElicitSchema::from_json(form.into());
-        let form = form.map_err(|error| {
-            Error::config(format_args!("a form cannot hold this type: {error}"))
-        })?;
-        Ok(ElicitRequestFormParams::new(&self.message, form).into())
-    }
-
-    fn missing(params: &ElicitRequestParams, client: &ClientCapabilities) -> Option<Value> {
-        ElicitRequestParams::missing(params, client)
-    }
-
-    fn read(&self, result: ElicitResult) -> Result<Answer<T>, DecodeError> {
-        Answer::read(result.action, || {
-            let content = serde_json::to_value(result.content.unwrap_or_default())
-                .map_err(DecodeError::new)?;
-            Validator::for_type(self.schema.clone())
-                .map_err(DecodeError::new)?
-                .validate(&content)?;
-            schema::read(content)
-        })
-    }
-}
-
-/// Rewrites what schemars derives into the few forms that elicitation allows. A documented variant
-/// becomes a titled option.
-fn as_form_field(field: &mut Value) {
-    let Some(field) = field.as_object_mut() else { return };
-    field.retain(|k, v| k != "format" || StringFormat::from_json(v.clone()).is_ok());
-    if let Some(options) = titled_options(field) {
-        field.extend([("type".into(), "string".into()), ("oneOf".into(), options)]);
-    }
-    if let Some(Value::Object(items)) = field.get_mut("items")
-        && let Some(options) = titled_options(items)
-    {
-        items.insert("anyOf".into(), options);
-    }
-}
-
-fn titled_options(schema: &mut Object) -> Option<Value> {
-    let Value::Array(variants) = schema.remove("oneOf")? else { return None };
-    let options = variants.iter().flat_map(|variant| {
-        let values = variant["enum"].as_array().into_iter().flatten().chain(variant.get("const"));
-        let title = variant.get("title").or(variant.get("description"));
-        values.map(move |value| json!({"const": value, "title": title.unwrap_or(value)}))
-    });
-    Some(options.collect::<Vec<_>>())
-        .filter(|options| options.len() >= variants.len())
-        .map(Value::from)
 }
 
 impl Question for ElicitRequestParams {
@@ -145,14 +67,18 @@ impl Question for ElicitRequestParams {
 
     fn missing(params: &Self, client: &ClientCapabilities) -> Option<Value> {
         let declared = client.elicitation.as_ref();
-        let (mode, has) = match params {
-            Self::Url(_) => ("url", declared.is_some_and(|modes| modes.url.is_some())),
-            // Declaring no mode means forms.
-            _ => {
-                ("form", declared.is_some_and(|modes| modes.form.is_some() || modes.url.is_none()))
+        let modes = ClientCapabilitiesElicitation::new();
+        let (needed, has) = match params {
+            Self::Url(_) => {
+                (modes.with_url(Default::default()), declared.is_some_and(|has| has.url.is_some()))
             }
+            // Declaring no mode means forms.
+            _ => (
+                modes.with_form(Default::default()),
+                declared.is_some_and(|has| has.form.is_some() || has.url.is_none()),
+            ),
         };
-        (!has).then(|| json!({"elicitation": {mode: {}}}))
+        if has { None } else { fragment(ClientCapabilities::new().with_elicitation(needed)) }
     }
 
     fn read(&self, result: ElicitResult) -> Result<ElicitResult, DecodeError> {
@@ -196,11 +122,12 @@ impl Question for CreateMessageRequestParams {
 
     fn missing(params: &Self, client: &ClientCapabilities) -> Option<Value> {
         let uses_tools = params.tools.is_some() || params.tool_choice.is_some();
-        match &client.sampling {
-            Some(sampling) if !uses_tools || sampling.tools.is_some() => None,
-            _ if uses_tools => Some(json!({"sampling": {"tools": {}}})),
-            _ => Some(json!({"sampling": {}})),
+        if client.sampling.as_ref().is_some_and(|has| !uses_tools || has.tools.is_some()) {
+            return None;
         }
+        let mut needed = ClientCapabilitiesSampling::new();
+        needed.tools = uses_tools.then(Default::default);
+        fragment(ClientCapabilities::new().with_sampling(needed))
     }
 
     fn read(&self, result: CreateMessageResult) -> Result<CreateMessageResult, DecodeError> {
@@ -221,10 +148,17 @@ impl Question for Roots {
     }
 
     fn missing(_: &RequestParams, client: &ClientCapabilities) -> Option<Value> {
-        client.roots.is_none().then(|| json!({"roots": {}}))
+        if client.roots.is_some() {
+            return None;
+        }
+        fragment(ClientCapabilities::new().with_roots(Default::default()))
     }
 
     fn read(&self, result: ListRootsResult) -> Result<Vec<Root>, DecodeError> {
         Ok(result.roots)
     }
+}
+
+fn fragment(needed: ClientCapabilities) -> Option<Value> {
+    Some(serde_json::to_value(needed).unwrap_or_default())
 }

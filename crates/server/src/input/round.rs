@@ -2,12 +2,16 @@
 
 use std::{
     future::{pending, poll_fn},
-    pin::pin,
+    pin::{Pin, pin},
     task::{Poll, Waker},
 };
 
-use mcp_strata_core::{Error, ErrorKind, Result, lock};
-use mcp_strata_types::{Json, Object, Wire, finite, model::InputRequiredResult};
+use mcp_strata_core::{Error, ErrorKind, Result, lock, wrong_params};
+use mcp_strata_types::{
+    Json,
+    boundary::{self, Params, Question},
+    finite, json,
+};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -15,13 +19,13 @@ use super::{
     memory::{Carried, Memory},
     seal,
 };
-use crate::{Call, Context};
+use crate::{Context, chain::Request};
 
 /// One run of a handler.
 pub struct Round {
     pub is_retry: bool,
     memory: Memory,
-    binding: Vec<u8>,
+    binding: Binding,
     /// How many [`once`] blocks are running. The round does not end in the middle of one.
     unfinished: usize,
     waker: Option<Waker>,
@@ -39,70 +43,73 @@ impl Round {
     }
 }
 
-/// Runs a request. If its handler comes to wait for answers, the reply is the questions.
-pub async fn run_round<F>(mut call: Call, run: impl FnOnce(Call) -> F) -> Result<Json>
+/// What state and answers are bound to: the caller and the request.
+struct Binding {
+    caller: Option<String>,
+    method: String,
+    params: Params,
+    /// Made only once it is needed, since most handlers never ask.
+    bytes: Option<Vec<u8>>,
+}
+
+impl Binding {
+    fn bytes(&mut self) -> Result<&[u8]> {
+        if self.bytes.is_none() {
+            let parts = (&self.caller, &self.method, self.params.canonical()?);
+            self.bytes = Some(serde_json::to_vec(&parts).map_err(Error::internal)?);
+        }
+        Ok(self.bytes.get_or_insert_default())
+    }
+}
+
+/// Opens a round if this request can have one.
+pub fn begin(request: &mut Request) -> Result<bool> {
+    let Request { method, params, context } = request;
+    let version = context.version();
+    let retry = params.take_retry(version, version.facts(method)).map_err(wrong_params)?;
+    let Some(retry) = retry else { return Ok(false) };
+    let client = context.client_capabilities();
+    let can_answer =
+        client.elicitation.is_some() || client.sampling.is_some() || client.roots.is_some();
+    let is_retry = retry.answers.is_some() || retry.state.is_some();
+    if !can_answer && !is_retry {
+        return Ok(false);
+    }
+    let mut binding = Binding {
+        caller: context.principal().map(|principal| principal.id.clone()),
+        method: method.clone(),
+        params: params.clone(),
+        bytes: None,
+    };
+    let carried = match &retry.state {
+        Some(state) => open_state(context, state, binding.bytes()?)?,
+        None => Carried::default(),
+    };
+    let memory = Memory::new(carried, retry.answers.unwrap_or_default());
+    let round = Round { is_retry, memory, binding, unfinished: 0, waker: None };
+    lock(&context.0.changing).round = Some(Box::new(round));
+    Ok(true)
+}
+
+/// Runs a handler. If it comes to wait for answers, the reply is the questions.
+pub async fn run<F>(context: &Context, mut handler: Pin<&mut F>) -> Result<Json>
 where
     F: Future<Output = Result<Json>>,
 {
-    let binding = begin(&mut call)?;
-    let context = binding.as_ref().map(|_| call.context.clone());
-    let mut handler = pin!(run(call));
-    let Some((binding, context)) = binding.zip(context) else { return handler.await };
     poll_fn(|task| {
         if let Poll::Ready(outcome) = handler.as_mut().poll(task) {
             return Poll::Ready(outcome);
         }
         let mut changing = lock(&context.0.changing);
         if let Some(round) = changing.round.take_if(|round| round.is_over()) {
-            return Poll::Ready(end(*round, &binding, &context));
+            return Poll::Ready(end(*round, context));
         }
-        changing.round.iter_mut().for_each(|round| round.waker = Some(task.waker().clone()));
+        if let Some(round) = &mut changing.round {
+            round.waker = Some(task.waker().clone());
+        }
         Poll::Pending
     })
     .await
-}
-
-/// Opens a round if this request can have one, and returns what its state is bound to.
-fn begin(call: &mut Call) -> Result<Option<Vec<u8>>> {
-    let (context, params) = (&call.context, &mut call.params);
-    let client = context.client_capabilities();
-    let can_answer =
-        client.elicitation.is_some() || client.sampling.is_some() || client.roots.is_some();
-    if context.version().behaviour().handshake
-        || !(can_answer
-            || params.contains_key("requestState")
-            || params.contains_key("inputResponses"))
-    {
-        return Ok(None);
-    }
-    let members =
-        context.version().method(&call.method).map_or(&[][..], |method| method.params.members());
-    if !members.iter().any(|member| member.name == "inputResponses") {
-        return Ok(None);
-    }
-    let fresh: Option<Object> = take(params, "inputResponses")?;
-    let state: Option<String> = take(params, "requestState")?;
-    let mut request = Value::Object(params.clone());
-    request.sort_all_objects();
-    let caller = context.principal().map(|principal| &principal.id);
-    let binding = serde_json::to_vec(&(caller, &call.method, request)).map_err(Error::internal)?;
-    let carried = match &state {
-        Some(state) => open_state(context, state, &binding)?,
-        None => Carried::default(),
-    };
-    lock(&context.0.changing).round = Some(Box::new(Round {
-        is_retry: fresh.is_some() || state.is_some(),
-        memory: Memory::new(carried, fresh.unwrap_or_default()),
-        binding: binding.clone(),
-        unfinished: 0,
-        waker: None,
-    }));
-    Ok(Some(binding))
-}
-
-fn take<T: Wire>(params: &mut Object, name: &str) -> Result<Option<T>> {
-    let value = params.remove(name).filter(|value| !value.is_null()).map(T::from_json);
-    value.transpose().map_err(|error| Error::invalid_params(error.at(name).at("params")))
 }
 
 fn open_state(context: &Context, state: &str, binding: &[u8]) -> Result<Carried> {
@@ -113,20 +120,17 @@ fn open_state(context: &Context, state: &str, binding: &[u8]) -> Result<Carried>
     if carried.needs_sealing() { Err(seal::forged()) } else { Ok(carried) }
 }
 
-fn end(round: Round, binding: &[u8], context: &Context) -> Result<Json> {
+fn end(mut round: Round, context: &Context) -> Result<Json> {
     let server = context.server();
     let (questions, carried) = round.memory.finish()?;
     // A first round of questions has no secret, and so needs no key that replicas share.
     let state = if carried.needs_sealing() {
-        server.0.sealer.seal(&carried, binding, server.limits().input_timeout)?
+        server.0.sealer.seal(&carried, round.binding.bytes()?, server.limits().input_timeout)?
     } else {
         seal::write_plain(&carried)?
     };
-    let result = InputRequiredResult::new()
-        .with_input_requests(Wire::from_json(questions.into()).map_err(Error::internal)?)
-        .with_request_state(state)
-        .with_meta(context.signature());
-    Ok(result.encode(context.version())?)
+    let questions = questions.iter().map(|(key, question)| (key, question));
+    Ok(boundary::input_required(context.version(), questions, state, context.signature())?)
 }
 
 fn with_round<T>(context: &Context, visit: impl FnOnce(&mut Round) -> T) -> Option<T> {
@@ -134,9 +138,9 @@ fn with_round<T>(context: &Context, visit: impl FnOnce(&mut Round) -> T) -> Opti
 }
 
 /// The answer if it has come. Otherwise this never returns, and the round ends.
-pub async fn ask(context: &Context, key: &str, question: Value) -> Result<Value> {
+pub async fn ask(context: &Context, key: &str, question: Question) -> Result<Value> {
     let answer = with_round(context, |round| {
-        let answer = round.memory.answer(key, question, &round.binding);
+        let answer = round.memory.answer(key, question, round.binding.bytes()?);
         if let Ok(None) = answer {
             round.wake();
         }
@@ -159,7 +163,7 @@ pub async fn once<T: Serialize + DeserializeOwned>(
 ) -> Result<T> {
     let recalled = with_round(context, |round| round.memory.recall(key));
     if let Some((_, Some(done))) = recalled {
-        return serde_json::from_value(done).map_err(Error::internal);
+        return json::from_value(&done).map_err(Error::internal);
     }
     let mut work = pin!(work);
     let mut unfinished = Some(Unfinished::new(context));

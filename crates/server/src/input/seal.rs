@@ -15,11 +15,13 @@ use chacha20poly1305::{
     aead::{Aead, Payload},
 };
 use mcp_strata_core::{Error, Result};
+use mcp_strata_types::json;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{millis, now_ms, random_bytes};
 
 const NONCE_BYTES: usize = 24;
+const MOST_PLAIN_BYTES: usize = 256 << 10;
 const PLAIN: &str = "p1.";
 
 /// A secret for sealing request state. It parses from 32 bytes in base64, such as the output of
@@ -86,7 +88,8 @@ impl Sealer {
             .cipher
             .decrypt(&(*nonce).into(), Payload { msg, aad: binding })
             .map_err(|_| forged())?;
-        let (expiry, state): (u64, T) = serde_json::from_slice(&plain).map_err(|_| forged())?;
+        let plain = str::from_utf8(&plain).map_err(|_| forged())?;
+        let (expiry, state): (u64, T) = json::from_str(plain).map_err(|_| forged())?;
         if expiry <= now_ms() {
             return Err(refuse("it has expired; send the request again without it"));
         }
@@ -105,8 +108,12 @@ pub fn write_plain(state: &impl Serialize) -> Result<String> {
 
 pub fn read_plain<T: DeserializeOwned>(state: &str) -> Result<T> {
     let data = state.strip_prefix(PLAIN).ok_or_else(forged)?;
-    let json = URL_SAFE_NO_PAD.decode(data).map_err(|_| forged())?;
-    serde_json::from_slice(&json).map_err(|_| forged())
+    let bytes = URL_SAFE_NO_PAD.decode(data).map_err(|_| forged())?;
+    // Anyone can write this, so it gets no room for a large tree.
+    if bytes.len() > MOST_PLAIN_BYTES {
+        return Err(forged());
+    }
+    serde_json::from_slice(&bytes).map_err(|_| forged())
 }
 
 fn refuse(problem: &str) -> Error {

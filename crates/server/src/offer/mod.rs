@@ -13,10 +13,11 @@ use std::{
 
 pub(crate) use list::{List, Listed};
 use mcp_strata_core::{BoxFuture, Change, Error, Result};
-use mcp_strata_types::{Object, envelope::code};
+use mcp_strata_types::{Object, boundary, envelope::code};
 pub use prompt::Prompt;
 pub use resource::Resource;
-use serde_json::{Value, json};
+use serde_json::Value;
+pub(crate) use tool::TaskMode;
 pub use tool::Tool;
 pub use uri_template::UriTemplate;
 
@@ -133,7 +134,8 @@ impl Access {
             return Ok(());
         }
         let message = format_args!("this needs the scopes: {}", self.scopes.join(" "));
-        Err(Error::protocol(code::FORBIDDEN, message).with_data(json!({"scopes": self.scopes})))
+        Err(Error::protocol(code::FORBIDDEN, message)
+            .with_data(boundary::forbidden_data(&self.scopes)))
     }
 }
 

@@ -74,7 +74,7 @@ impl Prompt {
         context: Context,
     ) -> Result<GetPromptResult> {
         let input = self.input.as_ref().map_err(Error::clone)?;
-        schema::coerce(input.schema(), &mut arguments);
+        schema::coerce(input.schema(), &mut arguments, context.server().limits().tree_values);
         let arguments = Value::Object(arguments);
         input.validate(&arguments).map_err(wrong_arguments)?;
         (self.run)(arguments, context).await

@@ -123,7 +123,7 @@ impl Resource {
         context: Context,
     ) -> Result<Option<ReadResourceResult>> {
         let input = self.input.as_ref().map_err(Error::clone)?;
-        schema::coerce(input.schema(), &mut variables);
+        schema::coerce(input.schema(), &mut variables, context.server().limits().tree_values);
         let variables = Value::Object(variables);
         input.validate(&variables).map_err(wrong_uri)?;
         let mut read =

@@ -1,15 +1,15 @@
 //! A tool: its definition, and the function behind it.
 
-use std::sync::Arc;
+use std::{future::ready, sync::Arc};
 
-use mcp_strata_core::{Error, Result, mirror::Mirrored};
+use mcp_strata_core::{BoxFuture, Error, Result, mirror::Mirrored};
 use mcp_strata_types::{
-    DecodeError, Object,
+    DecodeError, Json, Object, ToolOutput,
+    json::{Node, RawJson},
     model::{self, CallToolResult, TaskSupport, ToolAnnotations, ToolExecution},
 };
-use serde_json::Value;
 
-use super::{Access, Listed, Run, common_options};
+use super::{Access, Listed, common_options};
 use crate::{Context, Handler, IntoToolResult, ServerBuilder, Tasks, Validator, schema};
 
 /// A function that a model can call.
@@ -20,8 +20,11 @@ pub struct Tool {
     pub(crate) task: Option<TaskMode>,
     access: Access,
     checks: Result<Checks>,
-    run: Run<CallToolResult>,
+    run: Run,
 }
+
+type Running = BoxFuture<'static, Result<ToolOutput>>;
+type Run = Box<dyn Fn(Node<'_>, Context) -> Result<Running, DecodeError> + Send + Sync>;
 
 struct Checks {
     input: Arc<Validator>,
@@ -93,15 +96,9 @@ impl Tool {
         checks: Result<Checks>,
         handler: H,
     ) -> Self {
-        let run: Run<_> = Box::new(move |arguments, context| {
-            let called =
-                schema::read(arguments).map(|arguments| handler.call(arguments, context.clone()));
-            Box::pin(async move {
-                match called {
-                    Ok(output) => output.await.into_tool_result_for(&context),
-                    Err(error) => Ok(wrong_arguments(&error)),
-                }
-            })
+        let run: Run = Box::new(move |arguments, context| {
+            let output = handler.call(arguments.deserialize()?, context.clone());
+            Ok(Box::pin(async move { output.await.into_tool_output(&context) }))
         });
         Self { definition, is_derived: false, task: None, access: Access::default(), checks, run }
     }
@@ -179,34 +176,35 @@ impl Tool {
         self.checks.as_ref().map_or(&[], |checks| &checks.mirrored)
     }
 
-    pub(crate) async fn call(&self, arguments: Object, context: Context) -> Result<CallToolResult> {
-        let (checks, version) = (self.checks.as_ref().map_err(Error::clone)?, context.version());
-        let arguments = Value::Object(arguments);
-        if let Err(error) = checks.input.validate(&arguments) {
-            return Ok(wrong_arguments(&error));
-        }
-        let mut result = (self.run)(arguments, context).await?;
-        if let Some(output) = checks.output.as_ref().filter(|_| !result.failed()) {
-            let structured = result.structured_content.as_ref();
-            let verdict =
-                structured.map_or(Err(DecodeError::new("missing")), |v| output.validate(v));
-            verdict.map_err(|error| {
-                Error::internal(format_args!(
-                    "the tool broke its output schema: {}",
-                    error.at("structuredContent")
-                ))
-            })?;
-        }
-        if let Some(schema) = &self.definition.output_schema {
-            result.fit_output_schema(schema, version);
-        }
-        Ok(result)
+    /// Checks the arguments, and reads them straight from their text into the handler's type.
+    pub(crate) fn start(&self, arguments: Option<Node<'_>>, context: Context) -> Running {
+        let Some(arguments) = arguments else {
+            return self.start(Some(RawJson::empty_object().node()), context);
+        };
+        let checks = match &self.checks {
+            Ok(checks) => checks,
+            Err(error) => return Box::pin(ready(Err(error.clone()))),
+        };
+        let started = checks
+            .input
+            .validate_view(arguments.into())
+            .and_then(|()| (self.run)(arguments, context));
+        // A result rather than a JSON-RPC error, so that the model reads it and can correct itself.
+        started.unwrap_or_else(|error| {
+            Box::pin(ready(Ok(CallToolResult::error(format!("Invalid arguments: {error}")).into())))
+        })
     }
-}
 
-/// A result rather than a JSON-RPC error, so that the model reads it and can correct itself.
-fn wrong_arguments(error: &DecodeError) -> CallToolResult {
-    CallToolResult::error(format!("Invalid arguments: {error}"))
+    /// Checks what the handler has returned, and encodes it.
+    pub(crate) fn finish(&self, output: ToolOutput, context: &Context) -> Result<Json> {
+        let validator = self.checks.as_ref().ok().and_then(|checks| checks.output.as_ref());
+        if let Some(validator) = validator.filter(|_| !output.result().failed()) {
+            output.check_structured(|structured| validator.validate_view(structured)).map_err(
+                |error| Error::internal(format_args!("the tool broke its output schema: {error}")),
+            )?;
+        }
+        context.reply_from_tool(output, self.definition.output_schema.as_ref())
+    }
 }
 
 impl Checks {

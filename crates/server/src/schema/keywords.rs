@@ -1,6 +1,6 @@
 //! Sorts a schema's keywords in one pass, which is much quicker than looking each one up.
 
-use mcp_strata_types::Object;
+use mcp_strata_types::{Object, json::Kind};
 use serde_json::Value;
 
 #[derive(Default)]
@@ -21,7 +21,7 @@ pub struct Keywords<'a> {
 }
 
 impl<'a> Keywords<'a> {
-    pub fn of(schema: &'a Object, json: &Value) -> Self {
+    pub fn of(schema: &'a Object, kind: Kind) -> Self {
         let mut found = Self::default();
         for (keyword, value) in schema {
             match keyword.as_str() {
@@ -36,8 +36,8 @@ impl<'a> Keywords<'a> {
                 "dependentRequired" | "dependentSchemas" | "dependencies" => {
                     found.dependents.extend(value.as_object());
                 }
-                "unevaluatedProperties" if json.is_object() => found.unevaluated = Some(value),
-                "unevaluatedItems" if json.is_array() => found.unevaluated = Some(value),
+                "unevaluatedProperties" if kind == Kind::Object => found.unevaluated = Some(value),
+                "unevaluatedItems" if kind == Kind::List => found.unevaluated = Some(value),
                 "allOf" | "anyOf" | "oneOf" | "not" | "if" => found.combines = true,
                 _ => found.asserts = true,
             }

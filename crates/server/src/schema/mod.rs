@@ -3,22 +3,26 @@
 mod compile;
 mod keywords;
 mod validate;
+mod values;
 
 use std::sync::Arc;
 
 pub use compile::Validator;
 use mcp_strata_core::Result;
-use mcp_strata_types::{DecodeError, Object};
+use mcp_strata_types::{
+    DecodeError, Object,
+    json::{self, RawJson},
+};
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 /// The schema of what `T` is read from. An optional member is simply not required.
 pub fn of_input<T: JsonSchema>() -> Object {
     let mut schema = derive::<T>(settings().with_transform(RecursiveTransform(optional_as_plain)));
     schema.entry("type").or_insert("object".into());
     if !schema.contains_key("oneOf") && !schema.contains_key("anyOf") {
-        schema.entry("properties").or_insert(json!({}));
+        schema.entry("properties").or_insert(Object::new().into());
     }
     schema
 }
@@ -63,7 +67,10 @@ fn plain(schema: &mut Schema) {
             ("items", items) => vec![items],
             _ => continue,
         };
-        inner.into_iter().filter(|inner| **inner == true).for_each(|inner| *inner = json!({}));
+        inner
+            .into_iter()
+            .filter(|inner| **inner == true)
+            .for_each(|inner| *inner = Object::new().into());
     }
 }
 
@@ -102,38 +109,39 @@ fn remove_null(schema: &mut Object) {
 }
 
 /// Reads text as the number, boolean or list that the schema wants. Prompts and URIs carry only text.
-pub fn coerce(schema: &Object, arguments: &mut Object) {
-    fn one(schema: &Value, value: &mut Value) {
-        match (schema["type"].as_str(), &mut *value) {
-            (Some("array"), Value::Array(items)) => {
-                items.iter_mut().for_each(|i| one(&schema["items"], i))
-            }
-            (Some("integer" | "number" | "boolean" | "object" | "array"), Value::String(text)) => {
-                let is_list = schema["type"] == "array";
-                match text.parse::<Value>() {
-                    Ok(parsed) if !is_list || parsed.is_array() => *value = parsed,
-                    _ if is_list => {
-                        *value = text.split(',').collect();
-                        one(schema, value);
-                    }
-                    _ => {}
-                }
-            }
-            _ => {}
-        }
-    }
+/// Text that would make a tree of over `tree_values` stays as it is, and so fails validation.
+pub fn coerce(schema: &Object, arguments: &mut Object, tree_values: usize) {
+    let Some(properties) = schema.get("properties") else { return };
     for (name, value) in arguments {
-        if let Some(property) = schema.get("properties").and_then(|properties| properties.get(name))
-        {
-            one(property, value);
+        coerce_one(&properties[name], value, tree_values);
+    }
+}
+
+fn coerce_one(schema: &Value, value: &mut Value, tree_values: usize) {
+    match (schema["type"].as_str(), &mut *value) {
+        (Some("array"), Value::Array(items)) => {
+            let share = (tree_values / items.len().max(1)).max(1);
+            for item in items {
+                coerce_one(&schema["items"], item, share);
+            }
         }
+        (Some("integer" | "number" | "boolean" | "object" | "array"), Value::String(text)) => {
+            let is_list = schema["type"] == "array";
+            let parsed = RawJson::parse_within(text.as_str(), tree_values);
+            match parsed.and_then(|json| json.node().to_value()) {
+                Ok(parsed) if !is_list || parsed.is_array() => *value = parsed,
+                _ if is_list && text.split(',').count() <= tree_values => {
+                    *value = text.split(',').collect();
+                    coerce_one(schema, value, tree_values);
+                }
+                _ => {}
+            }
+        }
+        _ => {}
     }
 }
 
 /// Deserializes, with the path of what is wrong.
 pub fn read<T: DeserializeOwned>(json: Value) -> Result<T, DecodeError> {
-    serde_path_to_error::deserialize(json).map_err(|error| match error.path().to_string() {
-        root if root == "." => DecodeError::new(error.inner()),
-        path => DecodeError::new(error.inner()).at(&path),
-    })
+    json::from_value(&json)
 }

@@ -1,11 +1,18 @@
 //! Applies a checked schema to a value.
 
-use std::{cell::Cell, cmp::Ordering, collections::HashSet};
+use std::{cell::Cell, collections::HashSet};
 
-use mcp_strata_types::{DecodeError, Object};
+use mcp_strata_types::{
+    DecodeError, Object,
+    json::{Kind, View},
+};
 use serde_json::Value;
 
-use super::{Validator, keywords::Keywords};
+use super::{
+    Validator,
+    keywords::Keywords,
+    values::{compare, has_repeats, is_multiple, is_type},
+};
 
 /// The steps that any validation gets, and the further ones for each value in the input.
 const STEPS: (usize, usize) = (100_000, 200);
@@ -24,20 +31,17 @@ macro_rules! ensure {
 impl Validator {
     /// Fails with the path of the first thing that is wrong.
     pub fn validate(&self, json: &Value) -> Verdict {
-        let steps = Cell::new(STEPS.0 + STEPS.1 * size(json));
+        self.validate_view(json.into())
+    }
+
+    /// The same, for JSON that may still be text.
+    pub(crate) fn validate_view(&self, json: View<'_>) -> Verdict {
+        let steps = Cell::new(STEPS.1.saturating_mul(json.size()).saturating_add(STEPS.0));
         let verdict =
             Run { validator: self, steps: &steps, depth: 0 }.apply(&self.root, json, &mut None);
         // Checked last, since `not` and `anyOf` swallow the failures inside them.
         ensure!(steps.get() > 0, "the schema is too costly to validate against");
         verdict
-    }
-}
-
-fn size(json: &Value) -> usize {
-    1 + match json {
-        Value::Array(items) => items.iter().map(size).sum(),
-        Value::Object(members) => members.values().map(size).sum(),
-        _ => 0,
     }
 }
 
@@ -53,12 +57,12 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    fn apply(mut self, schema: &Value, json: &Value, outer: &mut Covered) -> Verdict {
+    fn apply(mut self, schema: &Value, json: View<'_>, outer: &mut Covered) -> Verdict {
         self.depth += 1;
         self.steps.set(if self.depth > MAX_DEPTH { 0 } else { self.steps.get().saturating_sub(1) });
         ensure!(self.steps.get() > 0 && *schema != false, "not allowed");
         let Value::Object(schema) = schema else { return Ok(()) };
-        let found = Keywords::of(schema, json);
+        let found = Keywords::of(schema, json.kind());
         let covered = &mut (outer.is_some() || found.unevaluated.is_some()).then(HashSet::new);
         if let Some(target) = found.reference {
             let target =
@@ -75,9 +79,9 @@ impl Run<'_> {
         for (keyword, value) in found.asserts.then_some(schema).into_iter().flatten() {
             self.assert(keyword, value, json)?;
         }
-        match json {
-            Value::Object(members) => self.object(&found, json, members, covered)?,
-            Value::Array(items) => self.array(schema, items, covered)?,
+        match json.kind() {
+            Kind::Object => self.object(&found, json, covered)?,
+            Kind::List => self.array(schema, json, covered)?,
             _ => {}
         }
         for (keyword, value) in found.combines.then_some(schema).into_iter().flatten() {
@@ -90,7 +94,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn inner(self, schema: &Value, json: &Value) -> Verdict {
+    fn inner(self, schema: &Value, json: View<'_>) -> Verdict {
         self.apply(schema, json, &mut None)
     }
 
@@ -100,45 +104,47 @@ impl Run<'_> {
     }
 
     /// The keywords that hold no schema, other than `type` and `required`.
-    fn assert(self, keyword: &str, value: &Value, json: &Value) -> Verdict {
+    fn assert(self, keyword: &str, value: &Value, json: View<'_>) -> Verdict {
         let count = |count: usize, unit: &str| {
             let (is_min, bound) = (keyword.starts_with("min"), value.as_f64().unwrap_or_default());
             let holds = if is_min { count as f64 >= bound } else { count as f64 <= bound };
             ensure!(holds, "expected at {} {value} {unit}", if is_min { "least" } else { "most" });
             Ok(())
         };
-        let order = || compare(json, value);
-        match (keyword, json) {
-            ("const", _) => ensure!(equal(value, json), "expected {value}"),
-            ("enum", _) => ensure!(list(value).any(|v| equal(v, json)), "expected one of {value}"),
-            ("minimum", Value::Number(_)) => ensure!(order().is_ge(), "expected at least {value}"),
-            ("maximum", Value::Number(_)) => ensure!(order().is_le(), "expected at most {value}"),
-            ("exclusiveMinimum", Value::Number(_)) => {
+        let order = || compare(json, value.into());
+        let text = || json.as_str().unwrap_or_default();
+        match (keyword, json.kind()) {
+            ("const", _) => ensure!(json.equals(value.into()), "expected {value}"),
+            ("enum", _) => {
+                ensure!(
+                    list(value).any(|option| json.equals(option.into())),
+                    "expected one of {value}"
+                )
+            }
+            ("minimum", Kind::Number) => ensure!(order().is_ge(), "expected at least {value}"),
+            ("maximum", Kind::Number) => ensure!(order().is_le(), "expected at most {value}"),
+            ("exclusiveMinimum", Kind::Number) => {
                 ensure!(order().is_gt(), "expected more than {value}")
             }
-            ("exclusiveMaximum", Value::Number(_)) => {
+            ("exclusiveMaximum", Kind::Number) => {
                 ensure!(order().is_lt(), "expected less than {value}")
             }
-            ("multipleOf", Value::Number(_)) => {
-                ensure!(is_multiple(json, value), "expected a multiple of {value}")
+            ("multipleOf", Kind::Number) => {
+                ensure!(is_multiple(json, value.into()), "expected a multiple of {value}")
             }
-            ("minLength" | "maxLength", Value::String(text)) => {
-                count(text.chars().count(), "characters")?
+            ("minLength" | "maxLength", Kind::String) => {
+                count(text().chars().count(), "characters")?
             }
-            ("minItems" | "maxItems", Value::Array(items)) => count(items.len(), "items")?,
-            ("minProperties" | "maxProperties", Value::Object(all)) => count(all.len(), "members")?,
-            ("pattern", Value::String(text)) => {
-                ensure!(
-                    self.matches(value.as_str().unwrap_or_default(), text),
-                    "expected to match {value}"
-                );
+            ("minItems" | "maxItems", Kind::List) => count(json.items().count(), "items")?,
+            ("minProperties" | "maxProperties", Kind::Object) => {
+                count(json.members().count(), "members")?
             }
-            ("uniqueItems", Value::Array(items)) if *value == true => {
-                let mut seen = HashSet::new();
-                ensure!(
-                    items.iter().all(|item| seen.insert(canonical(item))),
-                    "expected no repeats"
-                );
+            ("pattern", Kind::String) => {
+                let pattern = value.as_str().unwrap_or_default();
+                ensure!(self.matches(pattern, &text()), "expected to match {value}");
+            }
+            ("uniqueItems", Kind::List) if *value == true => {
+                ensure!(!has_repeats(json), "expected no repeats");
             }
             _ => {}
         }
@@ -151,7 +157,7 @@ impl Run<'_> {
         keyword: &str,
         value: &Value,
         schema: &Object,
-        json: &Value,
+        json: View<'_>,
         covered: &mut Covered,
     ) -> Verdict {
         match keyword {
@@ -180,25 +186,19 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn object(
-        self,
-        found: &Keywords,
-        json: &Value,
-        members: &Object,
-        covered: &mut Covered,
-    ) -> Verdict {
+    fn object(self, found: &Keywords, json: View<'_>, covered: &mut Covered) -> Verdict {
         let Keywords { properties, patterns, required, .. } = *found;
-        required.map_or(Ok(()), |names| require(names, members))?;
+        required.map_or(Ok(()), |names| require(names, json))?;
         // Tags first: a wrong arm of a recursive union must fail before it descends.
-        for (name, value) in
-            members.iter().filter(|(_, value)| members.len() > 1 && value.is_string())
-        {
-            if let Some(tag) = properties.and_then(|properties| properties.get(name)?.get("const"))
-            {
-                self.assert("const", tag, value).map_err(|error| error.at(name))?;
+        if json.members().any(|(_, value)| matches!(value.kind(), Kind::List | Kind::Object)) {
+            for (name, value) in json.members().filter(|(_, value)| value.kind() == Kind::String) {
+                if let Some(tag) = properties.and_then(|all| all.get(&*name)?.get("const")) {
+                    self.assert("const", tag, value).map_err(|error| error.at(&name))?;
+                }
             }
         }
-        for (position, (name, value)) in members.iter().enumerate() {
+        for (position, (name, value)) in json.members().enumerate() {
+            let name = &*name;
             let by_pattern =
                 patterns.into_iter().flatten().filter(|(pattern, _)| self.matches(pattern, name));
             let declared = properties.and_then(|properties| properties.get(name));
@@ -206,38 +206,41 @@ impl Run<'_> {
                 declared.into_iter().chain(by_pattern.map(|(_, inner)| inner)).peekable();
             let other = found.additional.filter(|_| applying.peek().is_none());
             let is_absent = self.validator.null_is_absent
-                && value.is_null()
+                && value.kind() == Kind::Null
                 && declared.is_some()
                 && !required.is_some_and(|names| list(names).any(|n| n == name));
             for inner in applying.chain(other) {
                 if !is_absent {
                     self.inner(inner, value).map_err(|error| error.at(name))?;
                 }
-                covered.iter_mut().for_each(|covered| _ = covered.insert(position));
+                if let Some(covered) = covered {
+                    covered.insert(position);
+                }
             }
             if let Some(names) = found.names {
-                self.inner(names, &name.as_str().into()).map_err(|error| error.at(name))?;
+                self.inner(names, (&Value::from(name)).into()).map_err(|error| error.at(name))?;
             }
         }
-        for (_, needs) in
-            found.dependents.iter().copied().flatten().filter(|d| members.contains_key(d.0))
-        {
+        for (name, needs) in found.dependents.iter().copied().flatten() {
+            if json.get(name).is_none() {
+                continue;
+            }
             if needs.is_array() {
-                require(needs, members)
+                require(needs, json)?;
             } else {
-                self.apply(needs, json, covered)
-            }?;
+                self.apply(needs, json, covered)?;
+            }
         }
         Ok(())
     }
 
-    fn array(self, schema: &Object, items: &[Value], covered: &mut Covered) -> Verdict {
+    fn array(self, schema: &Object, json: View<'_>, covered: &mut Covered) -> Verdict {
         let (prefix, rest) = match schema.get("items") {
             Some(tuple @ Value::Array(_)) => (Some(tuple), schema.get("additionalItems")),
             rest => (schema.get("prefixItems"), rest),
         };
         let (contains, mut contained) = (schema.get("contains"), 0);
-        for (index, item) in items.iter().enumerate() {
+        for (index, item) in json.items().enumerate() {
             let inner = prefix.and_then(|prefix| prefix.get(index)).or(rest);
             inner
                 .map_or(Ok(()), |inner| self.inner(inner, item))
@@ -257,14 +260,14 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn rest(self, schema: &Value, json: &Value, covered: &mut Covered) -> Verdict {
+    fn rest(self, schema: &Value, json: View<'_>, covered: &mut Covered) -> Verdict {
         let covered = covered.get_or_insert_default();
-        for (position, (name, value)) in json.as_object().into_iter().flatten().enumerate() {
+        for (position, (name, value)) in json.members().enumerate() {
             if covered.insert(position) {
-                self.inner(schema, value).map_err(|error| error.at(name))?;
+                self.inner(schema, value).map_err(|error| error.at(&name))?;
             }
         }
-        let mut uncovered = list(json).enumerate().filter(|(index, _)| covered.insert(*index));
+        let mut uncovered = json.items().enumerate().filter(|(index, _)| covered.insert(*index));
         uncovered
             .try_for_each(|(index, item)| self.inner(schema, item).map_err(|e| e.at_index(index)))
     }
@@ -274,55 +277,7 @@ fn list(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
-fn require(names: &Value, members: &Object) -> Verdict {
-    let missing = list(names).filter_map(Value::as_str).find(|name| !members.contains_key(*name));
+fn require(names: &Value, json: View<'_>) -> Verdict {
+    let missing = list(names).filter_map(Value::as_str).find(|name| json.get(name).is_none());
     missing.map_or(Ok(()), |name| Err(DecodeError::new("missing, but required").at(name)))
-}
-
-fn is_type(kind: &Value, json: &Value) -> bool {
-    match json {
-        Value::Null => kind == "null",
-        Value::Bool(_) => kind == "boolean",
-        Value::String(_) => kind == "string",
-        Value::Array(_) => kind == "array",
-        Value::Object(_) => kind == "object",
-        Value::Number(_) => kind == "number" || kind == "integer" && integer(json).is_some(),
-    }
-}
-
-fn integer(json: &Value) -> Option<i128> {
-    let whole = || json.as_f64().filter(|float| float.fract() == 0.0).map(|float| float as i128);
-    json.as_number()?.as_i128().or_else(whole)
-}
-
-/// Exact for integers, which floats would round.
-fn compare(a: &Value, b: &Value) -> Ordering {
-    let as_floats = a.as_f64().partial_cmp(&b.as_f64()).unwrap_or(Ordering::Equal);
-    as_floats.then_with(|| integer(a).cmp(&integer(b)))
-}
-
-fn is_multiple(json: &Value, step: &Value) -> bool {
-    if let (Some(number), Some(step @ 1..)) = (integer(json), integer(step)) {
-        return number % step == 0;
-    }
-    let quotient =
-        json.as_f64().zip(step.as_f64()).map_or(f64::NAN, |(number, step)| number / step);
-    (quotient - quotient.round()).abs() <= quotient.abs() * 4.0 * f64::EPSILON
-}
-
-/// JSON Schema counts `1` and `1.0` as equal.
-fn equal(a: &Value, b: &Value) -> bool {
-    a == b || !a.is_string() && !b.is_string() && canonical(a) == canonical(b)
-}
-
-fn canonical(json: &Value) -> Value {
-    match json {
-        Value::Array(items) => items.iter().map(canonical).collect(),
-        Value::Object(members) => {
-            members.iter().map(|(key, v)| (key.clone(), canonical(v))).collect()
-        }
-        _ => integer(json)
-            .and_then(serde_json::Number::from_i128)
-            .map_or_else(|| json.clone(), Value::Number),
-    }
 }

@@ -68,7 +68,7 @@ pub fn encode(data: &impl Serialize) -> Result<String> {
 
 /// Reads what [`encode`] wrote.
 pub fn decode<T: DeserializeOwned>(text: &str) -> Result<T> {
-    let problem = match serde_json::from_str(text) {
+    let problem = match mcp_strata_types::json::from_str(text) {
         Ok(Versioned { v: FORMAT, data }) => return Ok(data),
         Ok(Versioned { v, .. }) => format!("its format is {v}"),
         Err(error) => error.to_string(),

@@ -1,100 +1,130 @@
-//! Tasks as the extension has them: the server decides, and `tasks/get` tells everything.
+//! Tasks as the extension has them: the server decides, and polling tells everything.
 
 use futures_util::future::join_all;
-use mcp_strata_core::{Error, Result, TASKS_EXTENSION};
+use mcp_strata_core::{BoxFuture, Error, Result, TASKS_EXTENSION, wrong_params};
 use mcp_strata_types::{
-    Json, Method, Object, Request, Wire, envelope,
+    Json, Method, Object, Wire,
+    boundary::{self, Detail, Occasion},
+    envelope,
     extensions::tasks::{self as wire, methods::*},
-    methods::CallTool,
+    methods::SubscriptionsListen,
+    model::{CallToolRequestParams, ClientCapabilities},
 };
-use serde_json::{Value, json};
 
-use super::record::{self, Outcome, Record};
+use super::{
+    Form, Plan,
+    record::{self, Outcome, Record},
+};
 use crate::{
-    Call, Context, Next,
+    Context, Next,
+    chain::Request,
     changes::{AlsoHonoured, subscription_tag},
+    offer::TaskMode,
 };
 
-pub fn require(cx: &Context) -> Result<()> {
-    match cx.client_capabilities().extensions.as_ref().and_then(|all| all.get(TASKS_EXTENSION)) {
-        Some(_) => Ok(()),
-        None => Err(Error::missing_capability(json!({"extensions": {TASKS_EXTENSION: {}}}))),
+pub struct Extended;
+
+impl Form for Extended {
+    fn plan(
+        &self,
+        cx: &Context,
+        _: &CallToolRequestParams,
+        mode: Option<TaskMode>,
+    ) -> Result<Option<Plan>> {
+        let Some(mode) = mode else { return Ok(None) };
+        match require(cx) {
+            Ok(()) => Ok(Some(Plan { ttl: None, deferred: mode.deferred })),
+            Err(error) if mode.required => Err(error),
+            Err(_) => Ok(None),
+        }
+    }
+
+    fn created(&self, cx: &Context, record: &Record) -> Result<Json> {
+        report(record, cx, Occasion::Created, &cx.signature())
+    }
+
+    fn handle(&self, request: Request, next: Next) -> BoxFuture<'static, Result<Json>> {
+        match request.method.as_str() {
+            GetTask::NAME | UpdateTask::NAME | CancelTask::NAME => Box::pin(answer(request)),
+            SubscriptionsListen::NAME => Box::pin(listen(request, next)),
+            _ => Box::pin(next.pass_after_tasks(request)),
+        }
     }
 }
 
-/// Each of the extension's types repeats the task's members, so they are gathered once as JSON and
-/// then decoded as the type that is wanted.
-fn describe<T: Wire>(record: &Record, cx: &Context, result_type: Option<&str>) -> Result<T> {
+fn require(cx: &Context) -> Result<()> {
+    let extensions = cx.client_capabilities().extensions.as_ref();
+    if extensions.is_some_and(|all| all.contains_key(TASKS_EXTENSION)) {
+        return Ok(());
+    }
+    let needed = [(TASKS_EXTENSION.into(), Object::new())];
+    let needed = serde_json::to_value(ClientCapabilities::new().with_extensions(needed.into()));
+    Err(Error::missing_capability(needed.map_err(Error::internal)?))
+}
+
+fn report(record: &Record, cx: &Context, occasion: Occasion, meta: &Object) -> Result<Json> {
     let [created, updated] = record.times();
-    let mut task = json!({
-        "taskId": record.id, "status": record.status(), "statusMessage": record.message,
-        "createdAt": created, "lastUpdatedAt": updated,
-        "ttlMs": record.ttl_ms, "pollIntervalMs": record.poll_ms,
-    });
-    result_type.into_iter().for_each(|kind| task["resultType"] = kind.into());
-    match &record.outcome {
-        None if record.questions.is_empty() => {}
-        None => task["inputRequests"] = record.questions.clone().into(),
+    let status = boundary::recast(&record.status()).map_err(Error::internal)?;
+    let mut task = wire::Task::new(&record.id, created, updated, status);
+    task.status_message = record.message.clone();
+    task.ttl_ms = Some(record.ttl_ms.cast_signed());
+    task.poll_interval_ms = Some(record.poll_ms.cast_signed());
+    let result;
+    let detail = match &record.outcome {
+        None if record.questions.is_empty() => Detail::Nothing,
+        None => Detail::Questions(&record.questions),
         Some(Outcome::Result(stored)) => {
-            let result =
-                CallTool::encode_result(cx.version(), record.tool_result(stored)?, Object::new())?;
-            task["result"] = result.to_value().map_err(Error::internal)?;
+            result = record.tool_output(stored)?.write(cx.version(), None, Object::new())?;
+            Detail::Result(&result)
         }
-        Some(Outcome::Error(error)) => task["error"] = json!(error),
-        Some(Outcome::Cancelled) => {}
-    }
-    T::from_json(task).map_err(Error::internal)
-}
-
-pub fn created(record: &Record, cx: &Context) -> Result<Json> {
-    let mut result: wire::CreateTaskResult = describe(record, cx, Some("task"))?;
-    result.meta = Some(cx.signature());
-    Ok(Json::new(&result)?)
-}
-
-pub async fn handle(mut call: Call, next: Next) -> Result<Json> {
-    if ![GetTask::NAME, UpdateTask::NAME, CancelTask::NAME].contains(&call.method.as_str()) {
-        return next.run(call).await;
-    }
-    let cx = &call.context.clone();
-    require(cx)?;
-    // Answers under unknown keys are to be ignored, whatever they hold, so they stay JSON.
-    let answers = call.params.remove("inputResponses");
-    let record = Record::load(cx, &call.decode(GetTask)?.task_id).await?;
-    match (call.method.as_str(), answers) {
-        (GetTask::NAME, _) => cx.reply(GetTask, describe(&record, cx, Some("complete"))?),
-        (CancelTask::NAME, _) => {
-            Record::edit(cx, &record.id, |record| record.end(Outcome::Cancelled)).await?;
-            cx.reply(CancelTask, wire::CancelTaskResult::new())
-        }
-        (_, Some(Value::Object(answers))) => {
-            let take = |record: &mut Record| {
-                answers.iter().for_each(|(key, a)| record.answer(key, &Ok(a.clone())))
-            };
-            Record::edit(cx, &record.id, take).await?;
-            cx.reply(UpdateTask, wire::UpdateTaskResult::new())
-        }
-        _ => Err(Error::invalid_params("params.inputResponses: expected an object")),
-    }
-}
-
-/// Adds the notices of the tasks that a `subscriptions/listen` names.
-pub async fn listen(call: Call, next: Next) -> Result<Json> {
-    let filter = call
-        .params
-        .get("notifications")
-        .cloned()
-        .map(wire::TaskSubscriptionNotifications::from_json);
-    let Some(wanted) = filter.and_then(|filter| filter.ok()?.task_ids) else {
-        return next.run(call).await;
+        Some(Outcome::Error(error)) => Detail::Error(error),
+        Some(Outcome::Cancelled) => Detail::Nothing,
     };
-    let cx = &call.context.clone();
+    Ok(boundary::write_report(cx.version(), occasion, &task, detail, meta)?)
+}
+
+async fn answer(mut request: Request) -> Result<Json> {
+    let cx = &request.context.clone();
+    require(cx)?;
+    let is_update = request.method == UpdateTask::NAME;
+    let answers = is_update.then(|| request.params.take_task_answers(cx.version()));
+    let record = Record::load(cx, &request.decode(GetTask)?.task_id).await?;
+    if let Some(answers) = answers {
+        let answers = answers.map_err(wrong_params)?;
+        let take = |record: &mut Record| {
+            for (key, answer) in &answers {
+                record.answer(key, &Ok(answer.clone()));
+            }
+        };
+        Record::edit(cx, &record.id, take).await?;
+        return cx.reply(UpdateTask, wire::UpdateTaskResult::new());
+    }
+    if request.method == CancelTask::NAME {
+        Record::edit(cx, &record.id, |record| record.end(Outcome::Cancelled)).await?;
+        return cx.reply(CancelTask, wire::CancelTaskResult::new());
+    }
+    report(&record, cx, Occasion::Polled, &cx.signature())
+}
+
+/// Adds the notices of the tasks that a subscription names.
+async fn listen(request: Request, next: Next) -> Result<Json> {
+    let filter = request.decode(SubscriptionsListen).ok().and_then(|params| {
+        wire::TaskSubscriptionNotifications::from_json(params.notifications.extra.into()).ok()
+    });
+    let Some(wanted) = filter.and_then(|filter| filter.task_ids) else {
+        return next.pass_after_tasks(request).await;
+    };
+    let cx = &request.context.clone();
     require(cx)?;
     let mut known = Vec::new();
     for id in wanted.into_iter().take(cx.server().limits().subscriptions) {
-        known.extend(Record::load(cx, &id).await.ok().map(|_| id));
+        if Record::load(cx, &id).await.is_ok() {
+            known.push(id);
+        }
     }
-    let members = Object::from_iter([("taskIds".into(), json!(known))]);
+    let mut honoured = wire::TaskSubscriptionAcknowledgedNotifications::new();
+    honoured.task_ids = Some(known.clone());
+    let members = boundary::recast(&honoured).map_err(Error::internal)?;
     cx.attach(AlsoHonoured { members, acknowledged: Default::default() });
     let also = cx.state::<AlsoHonoured>()?;
     let notices = async {
@@ -103,14 +133,16 @@ pub async fn listen(call: Call, next: Next) -> Result<Json> {
         std::future::pending().await
     };
     tokio::select! {
-        outcome = next.run(call) => outcome,
+        outcome = next.pass_after_tasks(request) => outcome,
         outcome = notices => outcome,
     }
 }
 
 /// Sends a task's state now and after each change, until it has ended.
 async fn follow(cx: &Context, id: &str) -> Result<()> {
-    let (mut signals, mut told) = (cx.server().store().subscribe(&record::key(id)), None);
+    let mut signals = cx.server().store().subscribe(&record::key(id));
+    let tag = subscription_tag(cx)?;
+    let mut told = None;
     loop {
         let record = match Record::load(cx, id).await {
             Err(error) if error.code() == Some(envelope::code::UNAVAILABLE) => {
@@ -119,10 +151,10 @@ async fn follow(cx: &Context, id: &str) -> Result<()> {
             }
             loaded => loaded?,
         };
-        let state = describe::<wire::TaskStatusNotificationParams>(&record, cx, None)?;
-        if told.replace(state.clone()).as_ref() != Some(&state) {
-            let params = TaskStatus::encode_params(cx.version(), state, subscription_tag(cx))?;
-            cx.send_if(envelope::notification(TaskStatus::NAME, &params), |_| true).await;
+        let state = report(&record, cx, Occasion::Notice, &tag)?;
+        if told.as_ref() != Some(&state) {
+            told = Some(state.clone());
+            cx.send_if(envelope::notice(TaskStatus::NAME, state), |_| true).await;
         }
         if record.outcome.is_some() {
             return Ok(());

@@ -3,31 +3,77 @@
 use std::{collections::HashSet, time::Duration};
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
-use mcp_strata_core::{Error, ErrorKind, Result};
-use mcp_strata_types::{Json, Method, Object, Request, Wire, meta, methods::*, model};
-use serde_json::{Value, json};
+use mcp_strata_core::{BoxFuture, Error, ErrorKind, Result};
+use mcp_strata_types::{
+    Json, Method, Object, Wire,
+    boundary::{self, Question},
+    envelope::code,
+    methods::*,
+    model,
+};
 
-use super::record::{self, Outcome, Record};
-use crate::{Call, Context, Next, store};
+use super::{
+    Form, Plan,
+    record::{self, Outcome, Record},
+};
+use crate::{Context, Next, chain::Request, offer::TaskMode, store};
 
 const PAGE_SIZE: usize = 100;
+
+pub struct FirstForm;
+
+impl Form for FirstForm {
+    fn plan(
+        &self,
+        cx: &Context,
+        call: &model::CallToolRequestParams,
+        mode: Option<TaskMode>,
+    ) -> Result<Option<Plan>> {
+        let refuse = |problem| {
+            Err(Error::protocol(code::METHOD_NOT_FOUND, format_args!("{} {problem}", call.name)))
+        };
+        let asked = call.task.as_ref().filter(|_| GetTask::is_in(cx.version()));
+        match (asked, mode) {
+            (Some(_), None) => refuse("cannot be run as a task"),
+            (None, Some(mode)) if mode.required => refuse("can only be run as a task"),
+            (None, _) => Ok(None),
+            (Some(asked), Some(_)) => {
+                let ttl_ms = asked.ttl.and_then(|ttl_ms| u64::try_from(ttl_ms).ok());
+                let ttl = ttl_ms.map(|ttl_ms| Duration::from_millis(ttl_ms.max(1)));
+                // The client has asked for a task, and must get one.
+                Ok(Some(Plan { ttl, deferred: false }))
+            }
+        }
+    }
+
+    fn created(&self, _: &Context, record: &Record) -> Result<Json> {
+        Ok(model::CreateTaskResult::new(describe(record)?).encode(record.version)?)
+    }
+
+    fn handle(&self, request: Request, next: Next) -> BoxFuture<'static, Result<Json>> {
+        let about_tasks = [GetTask::NAME, GetTaskPayload::NAME, ListTasks::NAME, CancelTask::NAME];
+        if GetTask::is_in(request.context.version()) && about_tasks.contains(&&*request.method) {
+            Box::pin(answer(request))
+        } else {
+            Box::pin(next.pass_after_tasks(request))
+        }
+    }
+}
 
 /// Several types repeat the task's members, so they are decoded from one description.
 fn describe<T: Wire>(record: &Record) -> Result<T> {
     let [created, updated] = record.times();
+    let mut task = model::Task::new(&record.id, created, updated, record.status());
     // In this form, a tool's own failure fails the task.
-    let failed =
-        matches!(&record.outcome, Some(Outcome::Result(result)) if result["isError"] == true);
-    let status = if failed { model::TaskStatus::Failed } else { record.status() };
-    let mut task = model::Task::new(&record.id, created, updated, status);
-    (task.ttl, task.poll_interval) =
-        (Some(record.ttl_ms.cast_signed()), Some(record.poll_ms.cast_signed()));
+    if let Some(Outcome::Result(stored)) = &record.outcome
+        && record.tool_output(stored)?.result().failed()
+    {
+        task.status = model::TaskStatus::Failed;
+    }
+    task.ttl = Some(record.ttl_ms.cast_signed());
+    task.poll_interval = Some(record.poll_ms.cast_signed());
     task.status_message = record.message.clone();
-    T::from_json(json!(task)).map_err(Error::internal)
-}
-
-pub fn created(record: &Record) -> Result<Json> {
-    Ok(model::CreateTaskResult::new(describe(record)?).encode(record.version)?)
+    boundary::recast(&task).map_err(Error::internal)
 }
 
 fn index_key(cx: &Context) -> Option<String> {
@@ -41,7 +87,7 @@ pub async fn index(cx: &Context, record: &Record, longest_ttl: Duration) -> Resu
     cx.server().store().append(&key, &store::encode(&record.id)?, cap, longest_ttl).await.map(drop)
 }
 
-pub async fn handle(call: Call, next: Next) -> Result<Json> {
+async fn answer(call: Request) -> Result<Json> {
     let cx = &call.context;
     match call.method.as_str() {
         GetTask::NAME => {
@@ -62,7 +108,7 @@ pub async fn handle(call: Call, next: Next) -> Result<Json> {
             }
             cx.reply(CancelTask, describe(&record)?)
         }
-        _ => next.run(call).await,
+        other => Err(Error::method_not_found(other)),
     }
 }
 
@@ -86,10 +132,7 @@ async fn list(cx: &Context, cursor: Option<String>) -> Result<model::ListTasksRe
 
 /// Waits for the task's end. Its questions and its changes of status go out meanwhile.
 async fn result(cx: &Context, id: &str) -> Result<Json> {
-    let related = Object::from_iter([(
-        meta::RELATED_TASK.into(),
-        json!(model::RelatedTaskMetadata::new(id)),
-    )]);
+    let related = boundary::task_tag(id)?;
     let mut signals = cx.server().store().subscribe(&record::key(id));
     let (mut relayed, mut relays, mut told) = (HashSet::new(), FuturesUnordered::new(), None);
     loop {
@@ -99,11 +142,7 @@ async fn result(cx: &Context, id: &str) -> Result<Json> {
         }
         match &record.outcome {
             Some(Outcome::Result(stored)) => {
-                return Ok(CallTool::encode_result(
-                    cx.version(),
-                    record.tool_result(stored)?,
-                    related,
-                )?);
+                return Ok(record.tool_output(stored)?.write(cx.version(), None, related)?);
             }
             Some(Outcome::Error(error)) => {
                 return Err(Error::remote(error.clone()).with_kind(ErrorKind::Protocol));
@@ -129,14 +168,10 @@ async fn relay(
     cx: &Context,
     id: &str,
     key: String,
-    mut question: Value,
+    question: Question,
     related: Object,
 ) -> Result<()> {
-    related.into_iter().for_each(|(name, value)| question["params"]["_meta"][name] = value);
-    let answer = match cx
-        .request(question["method"].as_str().unwrap_or_default(), &question["params"])
-        .await
-    {
+    let answer = match cx.request(question.with_meta(cx.version(), related)?).await {
         // The question stays open for the next `tasks/result`.
         Err(error) if error.kind() == ErrorKind::Closed => return Err(error),
         answer => answer.map_err(Into::into),

@@ -7,12 +7,17 @@ mod run;
 
 use std::time::Duration;
 
-use mcp_strata_core::{Error, Result, TASKS_EXTENSION};
-use mcp_strata_types::{Json, Method, Object, Wire, methods, model};
+use mcp_strata_core::{BoxFuture, Result, TASKS_EXTENSION};
+use mcp_strata_types::{Json, Method, Object, methods::CallTool, model::*};
+use record::Record;
 pub(crate) use run::running;
-use serde_json::json;
 
-use crate::{Call, Extension, Next, ServerBuilder, builtin, offer::Listed};
+use crate::{
+    Context, Extension, Next, ServerBuilder, builtin,
+    chain::{Request, TaskLayer},
+    era,
+    offer::TaskMode,
+};
 
 /// Runs the tools marked with [`Tool::task`](crate::Tool::task) as tasks. A server that is built
 /// with such a tool installs this by itself; install it by hand to change its settings.
@@ -26,6 +31,35 @@ impl Default for Tasks {
     fn default() -> Self {
         Self { ttl: Duration::from_secs(3600), poll_interval: Duration::from_millis(500) }
     }
+}
+
+/// How a call is to be run as a task.
+struct Plan {
+    /// The life that the client has asked for.
+    ttl: Option<Duration>,
+    /// The handler says when the task begins.
+    deferred: bool,
+}
+
+/// One way in which tasks appear on the wire.
+trait Form: Sync {
+    /// Whether a call of a tool with this mode becomes a task.
+    fn plan(
+        &self,
+        cx: &Context,
+        call: &CallToolRequestParams,
+        mode: Option<TaskMode>,
+    ) -> Result<Option<Plan>>;
+
+    /// The reply that hands the client its task.
+    fn created(&self, cx: &Context, record: &Record) -> Result<Json>;
+
+    /// Answers a request that is about tasks, and passes any other on.
+    fn handle(&self, request: Request, next: Next) -> BoxFuture<'static, Result<Json>>;
+}
+
+fn form(cx: &Context) -> &'static dyn Form {
+    if era::of(cx.version()).has_sessions() { &handshake::FirstForm } else { &extension::Extended }
 }
 
 impl Tasks {
@@ -44,65 +78,39 @@ impl Tasks {
         Self { poll_interval, ..self }
     }
 
-    async fn intercept(self, call: Call, next: Next) -> Result<Json> {
-        let version = call.context.version();
-        match call.method.as_str() {
-            methods::CallTool::NAME => self.call_tool(call, next).await,
-            methods::SubscriptionsListen::NAME => extension::listen(call, next).await,
-            method if !method.starts_with("tasks/") => next.run(call).await,
-            _ if methods::GetTask::is_in(version) => handshake::handle(call, next).await,
-            _ if !version.behaviour().handshake => extension::handle(call, next).await,
-            _ => next.run(call).await,
+    fn intercept(self, request: Request, next: Next) -> BoxFuture<'static, Result<Json>> {
+        if request.method != CallTool::NAME {
+            return form(&request.context).handle(request, next);
         }
-    }
-
-    async fn call_tool(self, call: Call, next: Next) -> Result<Json> {
-        let (cx, name) = (&call.context, call.params.get("name").and_then(|name| name.as_str()));
-        let Some(Ok(tool)) = name.map(|name| builtin::find(cx, name, |offers| &offers.tools))
-        else {
-            return next.run(call).await;
-        };
-        let (name, mode) = (tool.key(), tool.task);
-        let refuse = |problem| {
-            Error::protocol(
-                mcp_strata_types::envelope::code::METHOD_NOT_FOUND,
-                format!("{name} {problem}"),
-            )
-        };
-        let (mut ttl, required) = (self.ttl, mode.is_some_and(|mode| mode.required));
-        let as_task = if cx.version().behaviour().handshake {
-            let asked = call.params.get("task").filter(|_| methods::GetTask::is_in(cx.version()));
-            let asked = asked.filter(|task| !task.is_null());
-            ttl = asked
-                .and_then(|task| task["ttl"].as_u64())
-                .map_or(ttl, |ms| ttl.min(Duration::from_millis(ms.max(1))));
-            match (asked, mode) {
-                (Some(_), None) => return Err(refuse("cannot be run as a task")),
-                (None, _) if required => return Err(refuse("can only be run as a task")),
-                _ => asked.is_some(),
+        Box::pin(async move {
+            match plan(&request)? {
+                Some(plan) => run::start(request, next, self, plan).await,
+                None => next.pass_after_tasks(request).await,
             }
-        } else {
-            extension::require(cx)
-                .map(|()| true)
-                .or_else(|error| if required { Err(error) } else { Ok(false) })?
-        };
-        match mode.filter(|_| as_task) {
-            Some(mode) => {
-                // A client with a handshake has asked for a task, and must get one.
-                let deferred = mode.deferred && !cx.version().behaviour().handshake;
-                run::start(call, next, self, ttl, deferred).await
-            }
-            None => next.run(call).await,
-        }
+        })
     }
 }
 
+/// A call that is wrong, or is for no registered tool, is left for what comes next to answer.
+fn plan(request: &Request) -> Result<Option<Plan>> {
+    let cx = &request.context;
+    let Ok((call, _)) = request.params.tool_call(cx.version()) else { return Ok(None) };
+    let Ok(tool) = builtin::find(cx, &call.name, |offers| &offers.tools) else { return Ok(None) };
+    form(cx).plan(cx, &call, tool.task)
+}
+
 impl Extension for Tasks {
-    fn install(self, server: ServerBuilder) -> ServerBuilder {
-        let offered = json!({"list": {}, "cancel": {}, "requests": {"tools": {"call": {}}}});
+    fn install(self, mut server: ServerBuilder) -> ServerBuilder {
+        let position = server.settings.middleware.len();
+        let intercept = Box::new(move |request, next| self.intercept(request, next));
+        server.settings.tasks.get_or_insert(TaskLayer { position, intercept });
+        let tools = ServerCapabilitiesTasksRequestsTools::new().with_call(Default::default());
+        let offered = ServerCapabilitiesTasks::new()
+            .with_list(Default::default())
+            .with_cancel(Default::default())
+            .with_requests(ServerCapabilitiesTasksRequests::new().with_tools(tools));
         server
-            .capabilities(|all| all.tasks = model::ServerCapabilitiesTasks::from_json(offered).ok())
+            .capabilities(|all| all.tasks = Some(offered))
             .advertise(TASKS_EXTENSION, Object::new())
-            .middleware(move |call, next| self.intercept(call, next))
     }
 }

@@ -1,20 +1,20 @@
 //! A task as it is stored. Every change goes through the store, so any replica can make it.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     time::{Duration, UNIX_EPOCH},
 };
 
 use mcp_strata_core::{Error, Result};
 use mcp_strata_types::{
-    Object, ProtocolVersion, Reading, Request,
-    methods::CallTool,
-    model::{CallToolResult, ErrorObject, TaskStatus},
+    Json, Object, ProtocolVersion, Reading, ToolOutput,
+    boundary::Question,
+    model::{ErrorObject, TaskStatus},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Context, now_ms};
+use crate::{Context, era, now_ms};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
@@ -27,7 +27,7 @@ pub struct Record {
     pub ttl_ms: u64,
     pub poll_ms: u64,
     pub message: Option<String>,
-    pub questions: Object,
+    pub questions: BTreeMap<String, Question>,
     /// Each is a `Result<Value, ErrorObject>`.
     pub answers: Object,
     /// Every key that a question has had, since none may be used twice.
@@ -38,7 +38,7 @@ pub struct Record {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
-    Result(Value),
+    Result(Json),
     Error(ErrorObject),
     Cancelled,
 }
@@ -54,7 +54,7 @@ pub fn owner(cx: &Context) -> Option<String> {
     let connection = || format!("{:x}", u128::from_le_bytes(cx.0.exchange.origin));
     let session = cx.session_id().map(String::from).or(cx.0.session.0.is_stream.then(connection));
     let session =
-        session.filter(|_| cx.version().behaviour().handshake).map(|id| format!("session {id}"));
+        session.filter(|_| era::of(cx.version()).has_sessions()).map(|id| format!("session {id}"));
     cx.principal().map(|principal| format!("principal {}", principal.id)).or(session)
 }
 
@@ -98,14 +98,15 @@ impl Record {
         if let Outcome::Error(error) = &outcome {
             self.message = Some(error.message.clone());
         }
-        (self.questions, self.answers, self.outcome) =
-            (Object::new(), Object::new(), Some(outcome));
+        self.questions.clear();
+        self.answers.clear();
+        self.outcome = Some(outcome);
     }
 
     /// Takes the answer to an open question, and ignores any other.
     pub fn answer(&mut self, key: &str, answer: &Result<Value, ErrorObject>) {
         if self.questions.remove(key).is_some() {
-            self.answers.insert(key.into(), serde_json::json!(answer));
+            self.answers.insert(key.into(), serde_json::to_value(answer).unwrap_or_default());
         }
     }
 
@@ -120,9 +121,9 @@ impl Record {
     }
 
     /// Reads the stored result back into the model, since the caller's revision may differ.
-    pub fn tool_result(&self, stored: &Value) -> Result<CallToolResult> {
-        CallTool::decode_result(self.version, stored.clone(), Reading::Tolerant)
-            .map_err(Error::internal)
+    pub fn tool_output(&self, stored: &Json) -> Result<ToolOutput> {
+        let stored = stored.clone().into_raw().map_err(Error::internal)?;
+        ToolOutput::read(self.version, &stored, Reading::Tolerant).map_err(Error::internal)
     }
 
     /// When it was created, and last changed.

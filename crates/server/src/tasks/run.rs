@@ -1,21 +1,18 @@
 //! Moves a running tool call into the background, and sees it to its end.
 
-use std::{
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
+use std::sync::{Arc, OnceLock};
 
 use mcp_strata_core::{BoxFuture, Error, ErrorKind, Result, guarded};
-use mcp_strata_types::{Json, envelope::code, model::ErrorObject};
+use mcp_strata_types::{Json, boundary::Question, envelope::code, model::ErrorObject};
 use serde_json::Value;
 use tokio::sync::Notify;
 use tracing::Instrument;
 
 use super::{
-    Tasks, extension, handshake,
+    Plan, Tasks, form, handshake,
     record::{self, Outcome, Record},
 };
-use crate::{Call, Context, Next, millis, now_ms, random_id, store};
+use crate::{Context, Next, chain::Request, millis, now_ms, random_id, store};
 
 /// Attached to a request that may become a task.
 #[derive(Default)]
@@ -57,7 +54,7 @@ impl Context {
 
 impl Running<'_> {
     /// Leaves a question in the record, and waits for its answer to appear there.
-    pub async fn ask(&self, wanted_key: &str, question: Value) -> Result<Value> {
+    pub async fn ask(&self, wanted_key: &str, question: Question) -> Result<Value> {
         let mut signals = self.cx.server().store().subscribe(&record::key(&self.id));
         let mut key = String::new();
         let post = |record: &mut Record| {
@@ -84,23 +81,23 @@ impl Running<'_> {
     }
 }
 
-pub async fn start(
-    call: Call,
+pub(super) async fn start(
+    request: Request,
     next: Next,
     settings: Tasks,
-    ttl: Duration,
-    deferred: bool,
+    plan: Plan,
 ) -> Result<Json> {
-    let cx = call.context.clone();
+    let cx = request.context.clone();
     cx.attach(Launch::default());
     let launch: Arc<Launch> = cx.state()?;
-    let mut work: BoxFuture<'static, _> = Box::pin(guarded(next.run(call)));
-    if deferred {
+    let mut work: BoxFuture<'static, _> = Box::pin(guarded(next.pass_after_tasks(request)));
+    if plan.deferred {
         tokio::select! {
             outcome = &mut work => return outcome,
             () = launch.wanted.notified() => {}
         }
     }
+    let ttl = plan.ttl.map_or(settings.ttl, |asked| asked.min(settings.ttl));
     let record = create(&cx, settings.ttl(ttl)).await?;
     handshake::index(&cx, &record, settings.ttl).await?;
     let id = launch.id.get_or_init(|| record.id.clone()).clone();
@@ -108,11 +105,7 @@ pub async fn start(
     let busy = cx.server().0.background.subscribe();
     let supervised = supervise(cx.clone(), id, work);
     tokio::spawn(async move { (supervised.await, drop(busy)) }.in_current_span());
-    if cx.version().behaviour().handshake {
-        handshake::created(&record)
-    } else {
-        extension::created(&record, &cx)
-    }
+    form(&cx).created(&cx, &record)
 }
 
 async fn create(cx: &Context, settings: Tasks) -> Result<Record> {
@@ -141,7 +134,7 @@ async fn create(cx: &Context, settings: Tasks) -> Result<Record> {
 async fn supervise(cx: Context, id: String, work: BoxFuture<'static, Result<Json>>) {
     let (store, key) = (cx.server().store(), record::key(&id));
     let finish = async {
-        let outcome = match work.await.and_then(|json| json.to_value().map_err(Error::internal)) {
+        let outcome = match work.await {
             Ok(result) => Outcome::Result(result),
             Err(error) => Outcome::Error(error.into()),
         };

@@ -1,0 +1,37 @@
+//! Each request describes its client, and the server asks by ending a request.
+
+use mcp_strata_core::{BoxFuture, Error, Result};
+use mcp_strata_types::{boundary::Question, model::LoggingLevel};
+use serde_json::Value;
+
+use super::Era;
+use crate::{Context, chain::Request, input::round};
+
+pub struct Stateless;
+
+impl Era for Stateless {
+    fn has_sessions(&self) -> bool {
+        false
+    }
+
+    fn log_level(&self, cx: &Context) -> Option<LoggingLevel> {
+        cx.0.peer.log_level
+    }
+
+    fn lacking(&self, error: Error) -> Error {
+        error
+    }
+
+    fn prepare_to_ask(&self, request: &mut Request) -> Result<bool> {
+        round::begin(request)
+    }
+
+    fn ask<'a>(
+        &self,
+        cx: &'a Context,
+        key: &'a str,
+        question: Question,
+    ) -> BoxFuture<'a, Result<Value>> {
+        Box::pin(round::ask(cx, key, question))
+    }
+}

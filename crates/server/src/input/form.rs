@@ -1,0 +1,129 @@
+//! A form whose fields are those of a Rust type.
+
+use std::marker::PhantomData;
+
+use mcp_strata_core::{Error, Result};
+use mcp_strata_types::{DecodeError, Object, Wire, methods, model::*};
+use schemars::JsonSchema;
+use serde::{
+    Deserializer,
+    de::{DeserializeOwned, Visitor},
+};
+use serde_json::Value;
+
+use super::{Answer, Question};
+use crate::{Validator, schema};
+
+/// A form with the fields of `T`: strings, numbers, booleans, enums and lists of enums. Never ask
+/// for a secret with one; send the user to a URL instead.
+pub struct Form<T> {
+    message: String,
+    schema: Object,
+    fields: PhantomData<fn() -> T>,
+}
+
+impl<T: JsonSchema> Form<T> {
+    /// A form under this message.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), schema: schema::of_input::<T>(), fields: PhantomData }
+    }
+}
+
+impl<T: DeserializeOwned> Question for Form<T> {
+    type Method = methods::Elicit;
+    type Answer = Answer<T>;
+
+    fn params(&self) -> Result<ElicitRequestParams> {
+        let mut form = self.schema.clone();
+        form.retain(|keyword, _| ["type", "properties", "required"].contains(&keyword.as_str()));
+        let fields = form.get_mut("properties").and_then(Value::as_object_mut).into_iter();
+        fields.flat_map(Object::values_mut).for_each(as_form_field);
+        let form = ElicitSchema::from_json(form.into());
+        let mut form = form.map_err(|error| {
+            Error::config(format_args!("a form cannot hold this type: {error}"))
+        })?;
+        let declared = declared_fields::<T>();
+        if !declared.is_empty() {
+            form = form.in_order(declared.iter().copied());
+        }
+        Ok(ElicitRequestFormParams::new(&self.message, form).into())
+    }
+
+    fn missing(params: &ElicitRequestParams, client: &ClientCapabilities) -> Option<Value> {
+        ElicitRequestParams::missing(params, client)
+    }
+
+    fn read(&self, result: ElicitResult) -> Result<Answer<T>, DecodeError> {
+        Answer::read(result.action, || {
+            let content = serde_json::to_value(result.content.unwrap_or_default())
+                .map_err(DecodeError::new)?;
+            Validator::for_type(self.schema.clone())
+                .map_err(DecodeError::new)?
+                .validate(&content)?;
+            schema::read(content)
+        })
+    }
+}
+
+/// Rewrites what schemars derives into the few forms that elicitation allows. A documented variant
+/// becomes a titled option.
+fn as_form_field(field: &mut Value) {
+    let Some(field) = field.as_object_mut() else { return };
+    field.retain(|k, v| k != "format" || StringFormat::from_json(v.clone()).is_ok());
+    if let Some(options) = titled_options(field) {
+        field.extend([("type".into(), "string".into()), ("oneOf".into(), options)]);
+    }
+    if let Some(Value::Object(items)) = field.get_mut("items")
+        && let Some(options) = titled_options(items)
+    {
+        items.insert("anyOf".into(), options);
+    }
+}
+
+fn titled_options(schema: &mut Object) -> Option<Value> {
+    let Value::Array(variants) = schema.remove("oneOf")? else { return None };
+    let options = variants.iter().flat_map(|variant| {
+        let values = variant["enum"].as_array().into_iter().flatten().chain(variant.get("const"));
+        let title = variant.get("title").or(variant.get("description"));
+        values.map(move |value| {
+            let keywords = [("const", value), ("title", title.unwrap_or(value))];
+            Value::from_iter(keywords.map(|(keyword, value)| (keyword, value.clone())))
+        })
+    });
+    Some(options.collect::<Vec<_>>())
+        .filter(|options| options.len() >= variants.len())
+        .map(Value::from)
+}
+
+/// The names of a struct's fields as it declares them, which a sorted schema no longer tells.
+fn declared_fields<T: DeserializeOwned>() -> &'static [&'static str] {
+    let mut names: &[&str] = &[];
+    // It fails once it has the names.
+    let _ = T::deserialize(FieldNames(&mut names));
+    names
+}
+
+struct FieldNames<'a>(&'a mut &'static [&'static str]);
+
+impl<'de> Deserializer<'de> for FieldNames<'_> {
+    type Error = DecodeError;
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, DecodeError> {
+        Err(DecodeError::new("there is no value"))
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, DecodeError> {
+        *self.0 = fields;
+        self.deserialize_any(visitor)
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
+        unit_struct newtype_struct seq tuple tuple_struct map enum identifier ignored_any
+    }
+}

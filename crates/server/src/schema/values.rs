@@ -1,0 +1,44 @@
+//! What JSON Schema says of single values: their type, their order and their identity.
+
+use std::{cmp::Ordering, collections::HashSet, hash::RandomState};
+
+use mcp_strata_types::json::{Kind, View};
+use serde_json::Value;
+
+pub fn is_type(name: &Value, json: View<'_>) -> bool {
+    match json.kind() {
+        Kind::Null => name == "null",
+        Kind::Boolean(_) => name == "boolean",
+        Kind::String => name == "string",
+        Kind::List => name == "array",
+        Kind::Object => name == "object",
+        Kind::Number => name == "number" || name == "integer" && json.is_integer(),
+    }
+}
+
+/// Exact for integers, which floats would round.
+pub fn compare(a: View<'_>, b: View<'_>) -> Ordering {
+    let as_floats = a.as_f64().partial_cmp(&b.as_f64()).unwrap_or(Ordering::Equal);
+    as_floats.then_with(|| match (a.as_i128(), b.as_i128()) {
+        (Some(a), Some(b)) => a.cmp(&b),
+        _ => Ordering::Equal,
+    })
+}
+
+pub fn is_multiple(json: View<'_>, step: View<'_>) -> bool {
+    if let (Some(number), Some(step @ 1..)) = (json.as_i128(), step.as_i128()) {
+        return number % step == 0;
+    }
+    let quotient =
+        json.as_f64().zip(step.as_f64()).map_or(f64::NAN, |(number, step)| number / step);
+    (quotient - quotient.round()).abs() <= quotient.abs() * 4.0 * f64::EPSILON
+}
+
+/// Keeps only a hash of each item, so that a long list costs no tree.
+pub fn has_repeats(list: View<'_>) -> bool {
+    let keys = RandomState::new();
+    let mut seen = HashSet::new();
+    list.items().enumerate().any(|(index, item)| {
+        !seen.insert(item.hash(&keys)) && list.items().take(index).any(|other| other.equals(item))
+    })
+}
