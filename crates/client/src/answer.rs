@@ -5,31 +5,30 @@ use std::{collections::BTreeMap, sync::Arc};
 use futures_util::future::join_all;
 use mcp_strata_core::{Error, ErrorKind, Result, guarded, lock};
 use mcp_strata_types::{
-    Json, Method, Object, Wire,
-    envelope::{self, Message},
-    meta,
+    Json, Method,
+    boundary::{Asked, Params},
+    envelope::{self, RawMessage},
     methods::{CreateMessage, Elicit, Ping},
     model::*,
 };
-use serde_json::Value;
 
-use crate::link::State;
+use crate::{era, link::State};
 
 /// Answers requests in the background, in one batch if they came in one.
-pub fn spawn(link: &Arc<State>, requests: Vec<Message>, is_batch: bool) {
+pub fn spawn(link: &Arc<State>, requests: Vec<RawMessage>, is_batch: bool) {
     let (version, limit) = (link.version(), link.settings.limits.calls_in_flight);
     // A routed server's session may have been resumed by another process, which counts afresh.
     let once_only = !link.settings.transport.is_routed();
     let answer = |message| {
         let (id, admitted) = match message {
-            Message::Request { id, method, params } => {
+            RawMessage::Request { id, method, params } => {
                 let running = link.received.admit(&id, once_only, limit);
                 (
                     Some(id),
                     running.map(|running| (running, method, params)).map_err(ErrorObject::from),
                 )
             }
-            Message::Invalid(invalid) => (invalid.id, Err(invalid.error)),
+            RawMessage::Invalid(invalid) => (invalid.id, Err(invalid.error)),
             _ => (None, Err(Error::internal("not a request").into())),
         };
         let link = link.clone();
@@ -47,7 +46,7 @@ pub fn spawn(link: &Arc<State>, requests: Vec<Message>, is_batch: bool) {
             })
         }
     };
-    if !version.behaviour().handshake {
+    if !era::of(version).takes_requests() {
         return tracing::warn!("skipped a request: servers of {version} send none");
     }
     let (answers, link) = (requests.into_iter().map(answer).collect::<Vec<_>>(), link.clone());
@@ -56,33 +55,36 @@ pub fn spawn(link: &Arc<State>, requests: Vec<Message>, is_batch: bool) {
         if is_batch && version.behaviour().batches && !replies.is_empty() {
             replies = vec![envelope::batch(&replies)];
         }
-        replies.into_iter().for_each(|reply| link.push("", reply, |_| {}));
+        for reply in replies {
+            link.push(reply, link.route(""));
+        }
     });
 }
 
-async fn dispatch(link: &State, method: &str, params: Object) -> Result<Json> {
-    let takes_urls =
-        link.settings.capabilities.elicitation.as_ref().is_some_and(|modes| modes.url.is_some());
-    if method == Elicit::NAME && !takes_urls && params.get("mode").is_some_and(|mode| mode == "url")
+/// Refuses a question that needs more than this client has declared.
+fn check_declared(link: &State, method: &str, params: &Params) -> Result<()> {
+    let (declared, version) = (&link.settings.capabilities, link.version());
+    if method == Elicit::NAME
+        && declared.elicitation.as_ref().is_none_or(|modes| modes.url.is_none())
+        && let Ok(ElicitRequestParams::Url(_)) = params.decode::<Elicit>(version)
     {
-        return Err(Error::invalid_params(
-            "params.mode: this client did not declare URL elicitation",
-        ));
+        let problem = "params.mode: this client did not declare URL elicitation";
+        return Err(Error::invalid_params(problem));
     }
-    let takes_tools = link
-        .settings
-        .capabilities
-        .sampling
-        .as_ref()
-        .is_some_and(|sampling| sampling.tools.is_some());
-    let uses = |member: &str| params.get(member).is_some_and(|value| !value.is_null());
-    if method == CreateMessage::NAME && !takes_tools && (uses("tools") || uses("toolChoice")) {
-        return Err(Error::invalid_params(
-            "params.tools: this client did not declare sampling with tools",
-        ));
+    if method == CreateMessage::NAME
+        && declared.sampling.as_ref().is_none_or(|sampling| sampling.tools.is_none())
+        && let Ok(sampling) = params.decode::<CreateMessage>(version)
+        && (sampling.tools.is_some() || sampling.tool_choice.is_some())
+    {
+        let problem = "params.tools: this client did not declare sampling with tools";
+        return Err(Error::invalid_params(problem));
     }
-    let task = params.get("_meta").and_then(|meta| meta.get(meta::RELATED_TASK));
-    let related = task.map(|task| (meta::RELATED_TASK.into(), task.clone())).into_iter().collect();
+    Ok(())
+}
+
+async fn dispatch(link: &State, method: &str, params: Params) -> Result<Json> {
+    check_declared(link, method, &params)?;
+    let related = params.related_task(link.version());
     let answer =
         guarded(link.settings.router.dispatch(link.version(), method, params, related, ())).await;
     if method != Ping::NAME {
@@ -91,34 +93,26 @@ async fn dispatch(link: &State, method: &str, params: Object) -> Result<Json> {
     answer
 }
 
-/// The `inputResponses` for some `inputRequests`. They are put to the user one after another.
-pub async fn answer_all(link: &State, questions: Object) -> Result<Object> {
-    let mut answers = Object::new();
-    for (key, mut question) in questions {
-        let params =
-            question.get_mut("params").map(Value::take).and_then(|p| Object::from_json(p).ok());
-        let method = question["method"].as_str().unwrap_or_default();
-        if !link.settings.router.has(method) {
+/// The answers to some questions, by their keys. They are put to the user one after another.
+pub async fn answer_all(link: &State, questions: Vec<Asked>) -> Result<Json> {
+    let mut answers = Vec::new();
+    for Asked { key, method, params } in questions {
+        if !link.settings.router.has(&method) {
             let message = format_args!(
                 "the server needs {method:?} answered, and this client has no handler for it"
             );
             return Err(Error::new(ErrorKind::MissingCapability, message));
         }
-        let answer = dispatch(link, method, params.unwrap_or_default()).await?;
-        answers.insert(key, answer.to_value().map_err(Error::internal)?);
+        answers.push((key, dispatch(link, &method, params).await?));
     }
-    Ok(answers)
+    Ok(Json::object(answers.iter().map(|(key, answer)| (key.as_str(), answer))))
 }
 
 type Fields = BTreeMap<String, ElicitValue>;
 
 pub fn defaults(params: &ElicitRequestParams) -> Fields {
     let ElicitRequestParams::Form(form) = params else { return Fields::new() };
-    let default = |field| {
-        ElicitValue::from_json(serde_json::to_value(field).ok()?.get("default")?.clone()).ok()
-    };
-    let fields = form.requested_schema.properties.iter();
-    fields.filter_map(|(name, field)| Some((name.clone(), default(field)?))).collect()
+    form.requested_schema.defaults()
 }
 
 pub fn with_defaults(mut result: ElicitResult, mut defaults: Fields) -> ElicitResult {

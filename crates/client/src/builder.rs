@@ -12,13 +12,14 @@ use mcp_strata_types::{
 
 use crate::{
     Client, answer,
-    client::{Listener, Options},
+    client::Options,
+    notices::{self, Listener},
 };
 
 /// Collects a client's settings. Mistakes are reported by [`build`](Self::build).
 #[must_use]
 pub struct ClientBuilder {
-    settings: Settings,
+    pub(crate) settings: Settings,
     options: Options,
     versions: Vec<ProtocolVersion>,
     mistake: Option<Error>,
@@ -35,6 +36,7 @@ pub(crate) struct Settings {
     pub log_level: Option<LoggingLevel>,
     pub router: Router<()>,
     pub on_notification: Option<Listener>,
+    pub on_notices: Vec<Listener>,
     pub on_wire: Option<Tap>,
 }
 
@@ -63,6 +65,7 @@ impl ClientBuilder {
             log_level: None,
             router: Router::default(),
             on_notification: None,
+            on_notices: Vec::new(),
             on_wire: None,
         };
         let options = Options::new(Self::TIMEOUT, Self::MAX_TIMEOUT);
@@ -209,7 +212,7 @@ impl ClientBuilder {
 
     /// Hears every notification. It runs on the connection's reader, so it must not block.
     pub fn on_notification(self, hear: impl Fn(&Message) + Send + Sync + 'static) -> Self {
-        self.set(|settings| settings.on_notification = Some(Arc::new(hear)))
+        self.set(|settings| settings.on_notification = Some(notices::untyped(hear)))
     }
 
     /// Sees the bytes of every message, for traces and transcripts. It must not block.

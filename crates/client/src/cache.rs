@@ -3,69 +3,73 @@
 use std::{collections::HashMap, sync::Mutex, time::Duration};
 
 use mcp_strata_core::{Change, lock};
-use mcp_strata_types::{Method, methods::*};
-use serde_json::Value;
+use mcp_strata_types::{
+    Method,
+    json::{Bounds, RawJson},
+    methods::*,
+};
 use tokio::time::Instant;
 
-/// The most results, and bytes of them, that are kept.
-const CAPACITY: (usize, usize) = (1024, 16 << 20);
+const MOST_RESULTS: usize = 1024;
+const MOST_BYTES: usize = 16 << 20;
+/// Any longer could not be added to the clock.
+const LONGEST: Duration = Duration::from_millis(1 << 40);
 
-/// A method, and its cursor or URI.
-pub type Key = (&'static str, Option<String>);
+#[derive(PartialEq, Eq, Hash)]
+pub struct Key {
+    pub method: String,
+    /// The request's cursor or URI.
+    pub argument: Option<String>,
+}
 
 #[derive(Default)]
 pub struct Cache(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    entries: HashMap<Key, (Instant, Vec<u8>)>,
+    entries: HashMap<Key, Entry>,
     /// Counts invalidations, so that a result that crossed one on the wire is not kept.
     epoch: u64,
 }
 
+struct Entry {
+    expires: Instant,
+    result: RawJson,
+}
+
 impl Cache {
-    /// The key of a request whose result can be kept.
-    pub fn key(method: &str, params: &Value) -> Option<Key> {
-        let lists =
-            [ListTools::NAME, ListPrompts::NAME, ListResources::NAME, ListResourceTemplates::NAME];
-        let keyed =
-            lists.map(|list| (list, "cursor")).into_iter().chain([(ReadResource::NAME, "uri")]);
-        let (method, member) = keyed.into_iter().find(|(name, _)| *name == method)?;
-        let mut meta = params["_meta"].as_object().into_iter().flat_map(|meta| meta.keys());
-        let is_plain = params.as_object()?.keys().all(|key| key == member || key == "_meta")
-            && meta.all(|key| key.starts_with("io.modelcontextprotocol/"));
-        is_plain.then(|| (method, params[member].as_str().map(Into::into)))
-    }
-
     /// The fresh result, or else the epoch to pass to [`put`](Self::put).
-    pub fn get(&self, key: &Key) -> Result<Value, u64> {
+    pub fn get(&self, key: &Key) -> Result<RawJson, u64> {
         let state = lock(&self.0);
-        let fresh = state.entries.get(key).filter(|(expires, _)| *expires > Instant::now());
-        fresh.and_then(|(_, bytes)| serde_json::from_slice(bytes).ok()).ok_or(state.epoch)
+        let fresh = state.entries.get(key).filter(|entry| entry.expires > Instant::now());
+        fresh.map(|entry| entry.result.clone()).ok_or(state.epoch)
     }
 
-    pub fn put(&self, key: Key, epoch: u64, result: &Value) {
-        let Some(ttl @ 1..) = result["ttlMs"].as_u64() else { return };
-        let (now, bytes) = (Instant::now(), result.to_string().into_bytes());
+    pub fn put(&self, key: Key, epoch: u64, result: &RawJson, ttl: Duration, bounds: Bounds) {
+        let (now, text) = (Instant::now(), result.node().text());
         let mut state = lock(&self.0);
-        state.entries.retain(|_, (expires, _)| *expires > now);
-        let held: usize = state.entries.values().map(|(_, bytes)| bytes.len()).sum();
+        state.entries.retain(|_, entry| entry.expires > now);
+        let held: usize =
+            state.entries.values().map(|entry| entry.result.node().text().len()).sum();
+        let has_room = state.entries.len() < MOST_RESULTS && held + text.len() <= MOST_BYTES;
+        // A copy, since the result shares its buffer with all else in its message.
         if state.epoch == epoch
-            && state.entries.len() < CAPACITY.0
-            && held + bytes.len() <= CAPACITY.1
+            && has_room
+            && let Ok(result) = RawJson::scan(text.into(), bounds)
         {
-            state.entries.insert(key, (now + Duration::from_millis(ttl.min(1 << 40)), bytes));
+            state.entries.insert(key, Entry { expires: now + ttl.min(LONGEST), result });
         }
     }
 
     pub fn invalidate(&self, change: &Change) {
+        let of_resources = [ListResources::NAME, ListResourceTemplates::NAME, ReadResource::NAME];
         let mut state = lock(&self.0);
         state.epoch += 1;
-        state.entries.retain(|(method, argument), _| match change {
-            Change::Tools => *method != ListTools::NAME,
-            Change::Prompts => *method != ListPrompts::NAME,
-            Change::Resource(uri) => argument.as_ref() != Some(uri),
-            _ => !method.starts_with("resources/"),
+        state.entries.retain(|key, _| match change {
+            Change::Tools => key.method != ListTools::NAME,
+            Change::Prompts => key.method != ListPrompts::NAME,
+            Change::Resource(uri) => key.argument.as_ref() != Some(uri),
+            _ => !of_resources.contains(&key.method.as_str()),
         });
     }
 }

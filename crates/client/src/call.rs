@@ -1,64 +1,64 @@
-//! One request, from its params to its result: timeouts, cancellation, retries and input rounds.
+//! One call, from its params to its result: retries, the cache and rounds of input.
 
-use std::{
-    pin::pin,
-    sync::{Arc, Mutex},
-};
+use std::sync::Arc;
 
-use mcp_strata_core::{Error, ErrorKind, Result, lock, mirror};
+use mcp_strata_core::{Error, ErrorKind, Result, lock};
 use mcp_strata_types::{
-    Id, Method, Notification, Object, ProtocolVersion, Request, Wire, envelope, meta, methods::*,
+    DecodeError, Json, Method, Notification, Object, Request,
+    boundary::{self, CacheHints, Outcome, Params, Wanted},
+    json::RawJson,
+    methods::{CallTool, SetLevel},
     model,
 };
-use serde_json::{Value, json};
-use tokio::time::Instant;
+use serde_json::Value;
 
 use crate::{
     Client, answer,
-    cache::Cache,
+    cache::Key,
     client::Options,
     connect::Live,
-    link::{State, Watch},
+    era,
+    exchange::{Encode, Outbound, exchange},
+    features::check_advertised,
+    link::State,
 };
-
-/// Makes a request's params for a revision, with this added to their `_meta`.
-pub type Encode<'a> = &'a (dyn Fn(ProtocolVersion, Object) -> Result<Value> + Sync);
 
 impl Client {
     /// Sends any typed request: one of `methods`, or one of your own.
     pub async fn send<M: Request>(&self, _method: M, params: M::Params) -> Result<M::Result> {
         let (live, result) = self.send_encoded::<M>(&params).await?;
-        decode::<M>(&live.link.0, result)
+        decode::<M>(&live.link.0, &result)
     }
 
     pub(crate) async fn send_encoded<M: Request>(
         &self,
         params: &M::Params,
-    ) -> Result<(Arc<Live>, Value)> {
-        self.run(M::NAME, &|version, meta| Ok(M::encode_params(version, params.clone(), meta)?))
+    ) -> Result<(Arc<Live>, RawJson)> {
+        self.run(M::NAME, &|version, meta| Ok(M::write_params(version, params.clone(), meta)?))
             .await
     }
 
     /// Sends a request as it is given, and returns its result as it came. What the revision
     /// requires in `_meta` is added, and questions are answered. Nothing is converted.
     pub async fn request(&self, method: &str, params: Value) -> Result<Value> {
-        let encode = |version, meta| Ok(Raw::encode_params(version, params.clone(), meta)?);
-        Ok(self.run(method, &encode).await?.1)
+        let encode = |version, meta| Ok(Raw::write_params(version, params.clone(), meta)?);
+        let (_, result) = self.run(method, &encode).await?;
+        result.node().to_value().map_err(invalid)
     }
 
     /// Sends a notification. It is dropped if the revision in use lacks the method.
     pub async fn notify<M: Notification>(&self, _method: M, params: M::Params) -> Result<()> {
         let live = self.live().await?;
         live.link.0.outbox.room().await;
-        if M::is_in(live.info.protocol_version) {
-            live.link.0.notify::<M>(params, |_| {})
-        } else {
-            Ok(())
-        }
+        if M::is_in(live.info.protocol_version) { live.link.0.notify::<M>(params) } else { Ok(()) }
     }
 
     /// A request is repeated once if it cannot have run, and once if repeating it is harmless.
-    pub(crate) async fn run(&self, method: &str, encode: Encode<'_>) -> Result<(Arc<Live>, Value)> {
+    pub(crate) async fn run(
+        &self,
+        method: &str,
+        encode: Encode<'_>,
+    ) -> Result<(Arc<Live>, RawJson)> {
         let (mut may_rejoin, mut may_repeat) = (true, true);
         loop {
             let live = self.live().await?;
@@ -69,8 +69,8 @@ impl Client {
             let again = match error.kind() {
                 ErrorKind::SessionLost => std::mem::take(&mut may_rejoin),
                 ErrorKind::Interrupted => {
-                    let params = encode(live.info.protocol_version, live.introduction.clone())?;
-                    self.is_safe_to_repeat(method, &params) && std::mem::take(&mut may_repeat)
+                    self.is_safe_to_repeat(&live, method, encode)?
+                        && std::mem::take(&mut may_repeat)
                 }
                 _ => false,
             };
@@ -80,99 +80,134 @@ impl Client {
         }
     }
 
-    fn is_safe_to_repeat(&self, method: &str, params: &Value) -> bool {
-        let reads = [
-            Ping::NAME,
-            ReadResource::NAME,
-            GetPrompt::NAME,
-            Complete::NAME,
-            GetTask::NAME,
-            GetTaskPayload::NAME,
-        ];
-        let tool = params["name"].as_str().filter(|_| method == CallTool::NAME);
-        reads.contains(&method)
-            || method.ends_with("/list")
-            || tool
-                .and_then(|name| self.shared.tools.get(name))
-                .is_some_and(|tool| tool.is_idempotent)
+    fn is_safe_to_repeat(&self, live: &Live, method: &str, encode: Encode<'_>) -> Result<bool> {
+        let facts = live.info.protocol_version.facts(method);
+        if method != CallTool::NAME {
+            return Ok(facts.is_safe_to_repeat);
+        }
+        let params = inspect(live, encode)?;
+        let tool = params.target(facts).and_then(|name| self.shared.tools.get(&name));
+        Ok(tool.is_some_and(|tool| tool.is_idempotent))
     }
 
+    /// One try of a call, on this very connection.
     pub(crate) async fn attempt(
         &self,
         live: &Live,
         method: &str,
         encode: Encode<'_>,
-    ) -> Result<Value> {
-        let (link, options, version) = (&live.link.0, &*self.options, live.info.protocol_version);
-        crate::features::check_advertised(&live.info, method)?;
-        let level = options.log_level.or(link.settings.log_level);
-        if let Some(level) = level.filter(|_| SetLevel::is_in(version)) {
+    ) -> Result<RawJson> {
+        let (link, version) = (&live.link.0, live.info.protocol_version);
+        check_advertised(&live.info, method)?;
+        if let Some(level) = self.log_level().filter(|_| SetLevel::is_in(version)) {
             Box::pin(self.set_session_level(live, level)).await?;
         }
-        let meta = || {
-            let mut meta = live.introduction.clone();
-            meta.extend(options.meta.clone());
-            let level = level.filter(|_| !SetLevel::is_in(version));
-            meta.extend(level.map(|level| (meta::LOG_LEVEL.into(), level.as_str().into())));
-            meta
-        };
-        let params = encode(version, meta())?;
-        // A call with options of its own may get another result, or want to see it arrive.
-        let is_plain =
-            options.headers.is_empty() && options.on_message.is_none() && options.meta.is_empty();
-        let missed = match Cache::key(method, &params)
-            .filter(|_| is_plain)
-            .map(|key| (link.cache.get(&key), key))
-        {
-            Some((Ok(fresh), _)) => return Ok(fresh),
-            Some((Err(epoch), key)) => Some((key, epoch)),
+        let missed = match self.cache_key(live, method, encode)? {
+            Some(key) => match link.cache.get(&key) {
+                Ok(fresh) => return Ok(fresh),
+                Err(epoch) => Some((key, epoch)),
+            },
             None => None,
         };
-        let mirrored = self.mirrored(live, method, &params)?;
-        let mut result = exchange(link, method, params, options, mirrored.clone()).await?;
-        if result["resultType"] != "input_required" || version.behaviour().handshake {
-            if let Some((key, epoch)) = missed
-                && (result["cacheScope"] == "public"
-                    || link.settings.transport.has_fixed_credentials())
-            {
-                link.cache.put(key, epoch, &result);
-            }
-            return Ok(result);
+        let result = self.exchange(live, method, encode).await?;
+        if let Outcome::InputRequired = Outcome::of(version, &result, false) {
+            return Box::pin(self.answer_rounds(live, method, encode, result)).await;
         }
+        if let Some((key, epoch)) = missed
+            && let Some(hints) = CacheHints::read(version, &result)
+            && (hints.is_public || link.settings.transport.has_fixed_credentials())
+        {
+            link.cache.put(key, epoch, &result, hints.ttl, link.settings.limits.bounds());
+        }
+        Ok(result)
+    }
+
+    fn log_level(&self) -> Option<model::LoggingLevel> {
+        self.options.log_level.or(self.shared.settings.log_level)
+    }
+
+    async fn exchange(&self, live: &Live, method: &str, encode: Encode<'_>) -> Result<RawJson> {
+        let version = live.info.protocol_version;
+        let mut meta = match self.options.log_level {
+            None => live.introduction.clone(),
+            level => era::of(version).introduction(&self.shared.settings, version, level)?,
+        };
+        meta.extend(self.options.meta.clone());
+        let request = Outbound { method, encode, meta, tools: &self.shared.tools };
+        exchange(&live.link.0, request, &self.options).await
+    }
+
+    fn cache_key(&self, live: &Live, method: &str, encode: Encode<'_>) -> Result<Option<Key>> {
+        let (options, version) = (&self.options, live.info.protocol_version);
+        let facts = version.facts(method);
+        // A call with options of its own may get another result, or want to see it arrive.
+        let is_plain = options.headers.is_empty()
+            && options.meta.is_empty()
+            && options.on_message.is_none()
+            && options.on_notices.is_empty();
+        if !facts.is_cacheable || !is_plain {
+            return Ok(None);
+        }
+        let argument = inspect(live, encode)?.cache_key(version, facts);
+        Ok(argument.map(|argument| Key { method: method.into(), argument }))
+    }
+
+    /// Answers the server's questions and sends the request again, until it wants no more.
+    async fn answer_rounds(
+        &self,
+        live: &Live,
+        method: &str,
+        encode: Encode<'_>,
+        mut result: RawJson,
+    ) -> Result<RawJson> {
+        let (link, version) = (&live.link.0, live.info.protocol_version);
         let rounds = link.settings.limits.input_rounds;
         for _ in 0..rounds {
-            let mut params = encode(version, meta())?;
-            Box::pin(add_answers(link, result, &mut params)).await?;
-            result = exchange(link, method, params, options, mirrored.clone()).await?;
-            if result["resultType"] != "input_required" {
+            let Wanted { questions, state } = Wanted::read(version, &result).map_err(invalid)?;
+            let answers = match questions {
+                Some(questions) => Some(answer::answer_all(link, questions).await?),
+                None => None,
+            };
+            let retry = |version, meta| {
+                let params = encode(version, meta)?;
+                Ok(boundary::with_retry(version, params, answers.as_ref(), state.as_deref())?)
+            };
+            result = self.exchange(live, method, &retry).await?;
+            if !matches!(Outcome::of(version, &result, false), Outcome::InputRequired) {
                 return Ok(result);
             }
         }
-        Err(Error::new(
-            ErrorKind::InvalidReply,
-            format_args!("the server still wants input after {rounds} rounds"),
-        ))
+        let message = format_args!("the server still wants input after {rounds} rounds");
+        Err(Error::new(ErrorKind::InvalidReply, message))
     }
 
     async fn set_session_level(&self, live: &Live, level: model::LoggingLevel) -> Result<()> {
-        let version = live.info.protocol_version;
-        if live.info.capabilities.logging.is_some() && *lock(&live.log_level) != Some(level) {
-            let params = SetLevel::encode_params(
-                version,
-                model::SetLevelRequestParams::new(level),
-                Object::new(),
-            )?;
-            let options = Options { on_message: None, ..(*self.options).clone() };
-            match exchange(&live.link.0, SetLevel::NAME, params, &options, Vec::new()).await {
-                Err(error) if error.kind() == ErrorKind::Remote => {
-                    tracing::warn!(%error, "cannot set the log level")
-                }
-                outcome => drop(outcome?),
-            }
-            *lock(&live.log_level) = Some(level);
+        if live.info.capabilities.logging.is_none() || *lock(&live.log_level) == Some(level) {
+            return Ok(());
         }
+        let encode = |version, meta| {
+            Ok(SetLevel::write_params(version, model::SetLevelRequestParams::new(level), meta)?)
+        };
+        let tools = &self.shared.tools;
+        let request =
+            Outbound { method: SetLevel::NAME, encode: &encode, meta: Object::new(), tools };
+        let options =
+            Options { on_message: None, on_notices: Vec::new(), ..(*self.options).clone() };
+        match exchange(&live.link.0, request, &options).await {
+            Err(error) if error.kind() == ErrorKind::Remote => {
+                tracing::warn!(%error, "cannot set the log level")
+            }
+            outcome => drop(outcome?),
+        }
+        *lock(&live.log_level) = Some(level);
         Ok(())
     }
+}
+
+/// Encodes a request's params only to look at them.
+fn inspect(live: &Live, encode: Encode<'_>) -> Result<Params> {
+    let params: Json = encode(live.info.protocol_version, live.introduction.clone())?;
+    Ok(params.into_raw().map_err(Error::invalid_params)?.into())
 }
 
 /// Any method, with JSON params.
@@ -183,114 +218,26 @@ impl Method for Raw {
     type Params = Value;
 }
 
-async fn add_answers(link: &State, result: Value, params: &mut Value) -> Result<()> {
-    let mut result = Object::from_json(result).map_err(invalid)?;
-    if let Some(Value::Object(questions)) = result.remove("inputRequests") {
-        params["inputResponses"] = answer::answer_all(link, questions).await?.into();
-    }
-    if let Some(state @ Value::String(_)) = result.remove("requestState") {
-        params["requestState"] = state;
-    }
-    Ok(())
-}
-
-pub fn invalid(error: mcp_strata_types::DecodeError) -> Error {
-    let error = error.at("result");
+pub fn invalid(error: DecodeError) -> Error {
+    let error = error.in_result();
     Error::new(ErrorKind::InvalidReply, format_args!("the reply is invalid: {error}"))
         .with_source(error)
 }
 
+/// Fails unless a result is that of its method.
+pub fn ensure_complete(link: &State, method: &str, result: &RawJson) -> Result<()> {
+    match Outcome::of(link.version(), result, false) {
+        Outcome::Complete => Ok(()),
+        other => {
+            let message = format_args!("{method} has no result of type {other}");
+            Err(Error::new(ErrorKind::InvalidReply, message))
+        }
+    }
+}
+
 /// Decodes a result by the method of its request.
-pub fn decode<M: Request>(link: &State, result: Value) -> Result<M::Result> {
-    match result.get("resultType") {
-        Some(Value::String(kind)) if kind != "complete" => Err(Error::new(
-            ErrorKind::InvalidReply,
-            format_args!("{} has no result of type {kind:?}", M::NAME),
-        )),
-        _ => M::decode_result(link.version(), result, link.settings.reading).map_err(invalid),
-    }
-}
-
-/// One request and its reply.
-pub async fn exchange(
-    link: &State,
-    method: &str,
-    mut params: Value,
-    options: &Options,
-    mirrored: Vec<(String, String)>,
-) -> Result<Value> {
-    let (started, is_standing) = (Instant::now(), method == SubscriptionsListen::NAME);
-    let watch = Arc::new(Watch {
-        listener: options.on_message.clone(),
-        last_progress: Mutex::new(started),
-        is_standing,
-    });
-    let (id, reply) = link.sent.open(watch.clone())?;
-    let mut pending = Pending { link, id: &id, must_cancel: false };
-    let is_opening = [Initialize::NAME, Discover::NAME].contains(&method);
-    if !is_opening && !is_standing && method != Ping::NAME && !method.ends_with("/list") {
-        meta_of(&mut params)?.insert(meta::PROGRESS_TOKEN.into(), json!(id));
-    }
-    let mut sent_and_answered = pin!(async {
-        link.outbox.room().await;
-        link.push(method, envelope::request(&id, method, &params), |route| {
-            route.name =
-                params.as_object().and_then(|params| mirror::name(method, params)).map(Into::into);
-            (route.request, route.arguments, route.headers) =
-                (Some(id.clone()), mirrored, options.headers.clone());
-        });
-        // A request for a task is cancelled only through the task.
-        pending.must_cancel = !is_opening && params.get("task").is_none();
-        drop(params);
-        reply.await
-    });
-    // Waiting for a task's result is as long as the task.
-    if is_standing || method == GetTaskPayload::NAME {
-        return sent_and_answered.await;
-    }
-    let (ceiling, mut wait) = (options.max_timeout.max(options.timeout), options.timeout);
-    loop {
-        if let Ok(outcome) = tokio::time::timeout(wait, &mut sent_and_answered).await {
-            return outcome;
-        }
-        // The time that the user takes over a server's question is not the server's.
-        let last_heard = (*lock(&watch.last_progress)).max(link.last_answered());
-        wait = options
-            .timeout
-            .saturating_sub(last_heard.elapsed())
-            .min(ceiling.saturating_sub(started.elapsed()));
-        if wait.is_zero() {
-            let hint =
-                if is_opening { "the server may still be starting" } else { "it may have run" };
-            let message =
-                format_args!("no reply to {method} after {:.1?}; {hint}", started.elapsed());
-            return Err(Error::new(ErrorKind::Timeout, message));
-        }
-    }
-}
-
-/// A method of the user's own can encode its params as anything.
-fn meta_of(params: &mut Value) -> Result<&mut Object> {
-    if params.is_null() {
-        *params = Object::new().into();
-    }
-    let members = params.as_object_mut();
-    let meta = members.map(|members| members.entry("_meta").or_insert(Object::new().into()));
-    meta.and_then(Value::as_object_mut)
-        .ok_or_else(|| Error::invalid_params("params and their _meta must be objects"))
-}
-
-/// Cancels a request that nobody waits for any more.
-struct Pending<'a> {
-    link: &'a State,
-    id: &'a Id,
-    must_cancel: bool,
-}
-
-impl Drop for Pending<'_> {
-    fn drop(&mut self) {
-        if self.link.sent.forget(self.id) && self.must_cancel {
-            self.link.cancel(self.id);
-        }
-    }
+pub fn decode<M: Request>(link: &State, result: &RawJson) -> Result<M::Result> {
+    ensure_complete(link, M::NAME, result)?;
+    let source = result.node().source().map_err(invalid)?;
+    M::read_result(link.version(), source, link.settings.reading).map_err(invalid)
 }

@@ -18,10 +18,9 @@ use crate::{
     builder::Settings,
     connect::{self, Live},
     link::closed_by_user,
+    notices::{self, Listener},
     tools::KnownTools,
 };
-
-pub(crate) type Listener = Arc<dyn Fn(&Message) + Send + Sync>;
 
 /// A client for one server. Clones share the connection, which closes when the last is dropped.
 ///
@@ -51,6 +50,7 @@ pub(crate) struct Options {
     pub timeout: Duration,
     pub max_timeout: Duration,
     pub on_message: Option<Listener>,
+    pub on_notices: Vec<Listener>,
     pub headers: Vec<(String, String)>,
     pub meta: Object,
     pub log_level: Option<LoggingLevel>,
@@ -62,10 +62,15 @@ impl Options {
             timeout,
             max_timeout,
             on_message: None,
+            on_notices: Vec::new(),
             headers: Vec::new(),
             meta: Object::new(),
             log_level: None,
         }
+    }
+
+    pub fn listeners(&self) -> Vec<Listener> {
+        self.on_message.iter().chain(&self.on_notices).cloned().collect()
     }
 }
 
@@ -108,7 +113,7 @@ impl Client {
         Self { shared: Arc::new(shared), options: Arc::new(options) }
     }
 
-    fn with(&self, edit: impl FnOnce(&mut Options)) -> Self {
+    pub(crate) fn with(&self, edit: impl FnOnce(&mut Options)) -> Self {
         let mut client = self.clone();
         edit(Arc::make_mut(&mut client.options));
         client
@@ -122,7 +127,7 @@ impl Client {
     /// The same connection, with a callback that gets every message of each call in arrival order,
     /// the final one too. It runs on the connection's reader, so it must not block.
     pub fn with_messages(&self, hear: impl Fn(&Message) + Send + Sync + 'static) -> Self {
-        self.with(|options| options.on_message = Some(Arc::new(hear)))
+        self.with(|options| options.on_message = Some(notices::untyped(hear)))
     }
 
     /// The same connection, with a header on each call, where the transport has headers.
@@ -161,8 +166,11 @@ impl Client {
         }
     }
 
-    pub(crate) fn has_handshake(&self) -> bool {
-        matches!(&lock(&self.shared.latest).0, Some(Ok(live)) if live.info.protocol_version.behaviour().handshake)
+    /// Whether calls on the current connection repeat marked arguments outside their body.
+    pub(crate) fn mirrors_arguments(&self) -> bool {
+        let latest = lock(&self.shared.latest);
+        let Some(Ok(live)) = &latest.0 else { return self.shared.settings.transport.is_routed() };
+        live.link.0.mirrors_headers()
     }
 
     /// Callers that wait together share one attempt, and its failure.

@@ -5,17 +5,20 @@ use std::{collections::HashMap, sync::Mutex, time::Duration};
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use mcp_strata_core::{Error, ErrorKind, Result, TASKS_EXTENSION, lock, negotiate::Probe};
 use mcp_strata_types::{
-    Method, Object, ProtocolVersion, Wire, meta,
+    Method, Object, ProtocolVersion, Request,
+    boundary::{self, Signature},
+    envelope::code,
+    json::RawJson,
     methods::{Discover, Initialize, Initialized},
     model::*,
 };
-use serde_json::Value;
 
 use crate::{
     Client, ServerInfo,
-    builder::Settings,
-    call::{decode, exchange},
+    call::decode,
     client::Options,
+    era,
+    exchange::{Outbound, exchange},
     link::Link,
 };
 
@@ -32,26 +35,32 @@ pub struct Live {
 }
 
 impl Live {
-    fn new(link: Link, info: ServerInfo, introduction: Object) -> Self {
-        *lock(&link.0.version) = info.protocol_version;
-        Self { link, info, introduction, log_level: Mutex::default(), subscribed: Mutex::default() }
+    fn new(link: Link, info: ServerInfo) -> Result<Self> {
+        let (settings, version) = (&link.0.settings, info.protocol_version);
+        let introduction = era::of(version).introduction(settings, version, settings.log_level)?;
+        *lock(&link.0.version) = version;
+        Ok(Self {
+            link,
+            info,
+            introduction,
+            log_level: Mutex::default(),
+            subscribed: Mutex::default(),
+        })
     }
 }
 
 pub async fn connect(client: &Client) -> Result<Live> {
-    let (settings, versions) = (&client.shared.settings, &client.shared.versions);
-    // The connection belongs to no one call, so it gets none of a call's options.
-    let options = &Options::new(client.options.timeout, client.options.max_timeout);
+    let versions = &client.shared.versions;
     let Some(mut version) = versions.newest(false) else {
         let version = versions.newest(true).unwrap_or(ProtocolVersion::LATEST);
-        return handshake(client, open(client, version).await?, version, options).await;
+        return handshake(client, open(client, version).await?, version).await;
     };
     let (link, mut retried) = (open(client, version).await?, false);
     let offered = loop {
         *lock(&link.0.version) = version;
-        let outcome = probe(&link, version, options).await;
-        match versions.read_probe(version, &outcome)? {
-            Probe::Speak(shared) => return discovered(link, shared, outcome?),
+        let outcome = probe(client, &link).await;
+        match versions.read_discovery(version, &outcome)? {
+            Probe::Speak(shared) => return discovered(link, shared, &outcome?),
             Probe::Retry(shared) if !std::mem::replace(&mut retried, true) => version = shared,
             Probe::Retry(_) => {
                 return Err(outcome.err().unwrap_or_else(|| Error::internal("no error")));
@@ -59,25 +68,16 @@ pub async fn connect(client: &Client) -> Result<Live> {
             Probe::Handshake(offered) => break offered,
         }
     };
-    match handshake(client, link, offered, options).await {
+    match handshake(client, link, offered).await {
         // Some servers die of a method that they do not know.
         Err(error) if error.kind() == ErrorKind::Closed => {
-            handshake(client, open(client, offered).await?, offered, options).await
+            handshake(client, open(client, offered).await?, offered).await
         }
         // A slow server may have taken the probe after we stopped waiting for it.
-        Err(error)
-            if error.code() == Some(mcp_strata_types::envelope::code::UNSUPPORTED_VERSION) =>
-        {
+        Err(error) if error.code() == Some(code::UNSUPPORTED_VERSION) => {
             let link = open(client, version).await?;
-            let result = exchange(
-                &link.0,
-                Discover::NAME,
-                discover_params(settings, version)?,
-                options,
-                vec![],
-            )
-            .await;
-            discovered(link, version, result.map_err(|_| error)?)
+            let result = ask::<Discover>(client, &link, RequestParams::new()).await;
+            discovered(link, version, &result.map_err(|_| error)?)
         }
         outcome => outcome,
     }
@@ -89,16 +89,24 @@ async fn open(client: &Client, version: ProtocolVersion) -> Result<Link> {
     Ok(link)
 }
 
-fn discover_params(settings: &Settings, version: ProtocolVersion) -> Result<Value> {
-    Ok(Discover::encode_params(version, RequestParams::new(), introduction(settings, version)?)?)
+/// The connection belongs to no one call, so its requests get none of a call's options.
+async fn ask<M: Request>(client: &Client, link: &Link, params: M::Params) -> Result<RawJson> {
+    let version = link.0.version();
+    let request = Outbound {
+        method: M::NAME,
+        encode: &|version, meta| Ok(M::write_params(version, params.clone(), meta)?),
+        meta: era::of(version).introduction(&link.0.settings, version, None)?,
+        tools: &client.shared.tools,
+    };
+    let options = Options::new(client.options.timeout, client.options.max_timeout);
+    exchange(&link.0, request, &options).await
 }
 
 /// On a stream, the probe is repeated while it waits: some servers that choke on it only show that,
 /// by exiting, when the next line comes.
-async fn probe(link: &Link, version: ProtocolVersion, options: &Options) -> Result<Value> {
+async fn probe(client: &Client, link: &Link) -> Result<RawJson> {
     let settings = &link.0.settings;
-    let params = discover_params(settings, version)?;
-    let ask = || exchange(&link.0, Discover::NAME, params.clone(), options, Vec::new());
+    let ask = || ask::<Discover>(client, link, RequestParams::new());
     if settings.transport.is_routed() {
         return ask().await;
     }
@@ -112,60 +120,41 @@ async fn probe(link: &Link, version: ProtocolVersion, options: &Options) -> Resu
             pause = (pause * 2).min(Duration::from_secs(2));
         }
     };
-    let silent = |_| Err(Error::new(ErrorKind::Timeout, "no reply to server/discover"));
+    let silent =
+        |_| Err(Error::new(ErrorKind::Timeout, format_args!("no reply to {}", Discover::NAME)));
     tokio::time::timeout(settings.probe_timeout, first_reply).await.unwrap_or_else(silent)
 }
 
-fn discovered(link: Link, version: ProtocolVersion, result: Value) -> Result<Live> {
-    let result = decode::<Discover>(&link.0, result)?;
-    let signed = result.meta.as_ref().and_then(|meta| meta.get(meta::SERVER_INFO));
-    let server_info = signed
-        .or(result.extra.get("serverInfo"))
-        .and_then(|info| Wire::from_json(info.clone()).ok());
-    let DiscoverResult { capabilities, instructions, .. } = result;
-    let introduction = introduction(&link.0.settings, version)?;
-    Ok(Live::new(
+fn discovered(link: Link, version: ProtocolVersion, result: &RawJson) -> Result<Live> {
+    let DiscoverResult { capabilities, instructions, .. } = decode::<Discover>(&link.0, result)?;
+    let server_info = Signature::read(link.0.version(), result);
+    Live::new(
         link,
         ServerInfo { protocol_version: version, server_info, capabilities, instructions },
-        introduction,
-    ))
+    )
 }
 
-fn introduction(settings: &Settings, version: ProtocolVersion) -> Result<Object> {
-    let (capabilities, info) = (settings.capabilities.clone(), settings.info.clone());
-    let meta = RequestMetaObject::new(capabilities, version.as_str()).with_client_info(info);
-    meta.encode(version)?.to_value().and_then(Object::from_json).map_err(Error::internal)
-}
-
-async fn handshake(
-    client: &Client,
-    link: Link,
-    offered: ProtocolVersion,
-    options: &Options,
-) -> Result<Live> {
+async fn handshake(client: &Client, link: Link, offered: ProtocolVersion) -> Result<Live> {
     let settings = &client.shared.settings;
     *lock(&link.0.version) = offered;
     let mut capabilities = settings.capabilities.clone();
     // With a handshake, tasks are asked for in each call.
-    capabilities.extensions.iter_mut().for_each(|all| drop(all.remove(TASKS_EXTENSION)));
+    if let Some(extensions) = &mut capabilities.extensions {
+        extensions.remove(TASKS_EXTENSION);
+    }
     capabilities.extensions.take_if(|all| all.is_empty());
     let params =
         InitializeRequestParams::new(capabilities, settings.info.clone(), offered.as_str());
-    let params = Initialize::encode_params(offered, params, Object::new())?;
-    let result = exchange(&link.0, Initialize::NAME, params, options, Vec::new()).await?;
-    let version = client
-        .shared
-        .versions
-        .accept_handshake(result["protocolVersion"].as_str().unwrap_or_default())?;
+    let result = ask::<Initialize>(client, &link, params).await?;
+    let agreed = boundary::agreed_version(offered, &result).unwrap_or_default();
+    let version = client.shared.versions.accept_handshake(&agreed)?;
     *lock(&link.0.version) = version;
     let InitializeResult { capabilities, server_info, instructions, .. } =
-        decode::<Initialize>(&link.0, result)?;
-    link.0.notify::<Initialized>(NotificationParams::new(), |_| {})?;
-    let info = ServerInfo {
-        protocol_version: version,
-        server_info: Some(server_info),
-        capabilities,
-        instructions,
-    };
-    Ok(Live::new(link, info, Object::new()))
+        decode::<Initialize>(&link.0, &result)?;
+    link.0.notify::<Initialized>(NotificationParams::new())?;
+    let server_info = Some(server_info);
+    Live::new(
+        link,
+        ServerInfo { protocol_version: version, server_info, capabilities, instructions },
+    )
 }

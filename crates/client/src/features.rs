@@ -66,30 +66,13 @@ impl<T: Send + 'static> IntoFuture for Listing<T> {
 
 /// A client asks only for what was advertised.
 pub fn check_advertised(server: &ServerInfo, method: &str) -> Result<()> {
-    let has = &server.capabilities;
-    let (name, advertised) = match method {
-        Subscribe::NAME | Unsubscribe::NAME => (
-            "resources.subscribe",
-            has.resources.as_ref().is_some_and(|r| r.subscribe == Some(true)),
-        ),
-        Complete::NAME if server.protocol_version.behaviour().completions_capability => {
-            ("completions", has.completions.is_some())
+    match server.protocol_version.facts(method).capability {
+        Some(capability) if !server.capabilities.declares(capability) => {
+            let message = format_args!("the server does not offer {capability}");
+            Err(Error::new(ErrorKind::MissingCapability, message))
         }
-        SetLevel::NAME => ("logging", has.logging.is_some()),
-        ListTasks::NAME => {
-            ("tasks.list", has.tasks.as_ref().is_some_and(|tasks| tasks.list.is_some()))
-        }
-        ListTools::NAME | CallTool::NAME => ("tools", has.tools.is_some()),
-        ListPrompts::NAME | GetPrompt::NAME => ("prompts", has.prompts.is_some()),
-        ListResources::NAME | ListResourceTemplates::NAME | ReadResource::NAME => {
-            ("resources", has.resources.is_some())
-        }
-        _ => return Ok(()),
-    };
-    let refusal = || {
-        Error::new(ErrorKind::MissingCapability, format_args!("the server does not offer {name}"))
-    };
-    if advertised { Ok(()) } else { Err(refusal()) }
+        _ => Ok(()),
+    }
 }
 
 type Page<T> = (Vec<T>, Option<String>);

@@ -8,8 +8,11 @@ mod client;
 #[cfg(feature = "config")]
 pub mod config;
 mod connect;
+mod era;
+mod exchange;
 mod features;
 mod link;
+mod notices;
 mod subscription;
 mod task;
 mod tools;

@@ -13,20 +13,20 @@ use mcp_strata_core::{
     transport::{Incoming, Outgoing, Route},
 };
 use mcp_strata_types::{
-    Id, Method, Object, ProtocolVersion, Wire,
-    envelope::{self, Frame, Intent, Invalid, Message},
-    meta,
+    Id, Method, Object, ProtocolVersion,
+    boundary::{self, Params},
+    envelope::{self, Intent, Invalid, RawFrame, RawMessage},
     methods::{Cancelled, LoggingMessage, Progress},
     model::CancelledNotificationParams,
 };
 use tokio::{sync::broadcast, time::Instant};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Way, answer, builder::Settings, cache::Cache, client::Listener};
+use crate::{Way, answer, builder::Settings, cache::Cache, era, notices::Listener};
 
 /// What is noted about a pending request.
 pub struct Watch {
-    pub listener: Option<Listener>,
+    pub listeners: Vec<Listener>,
     pub last_progress: Mutex<Instant>,
     /// A subscription, as opposed to a call.
     pub is_standing: bool,
@@ -134,30 +134,43 @@ impl State {
         self.ended.cancel();
     }
 
-    /// Queues a message. `describe` is called only for a routed transport.
-    pub fn push(&self, method: &str, bytes: Vec<u8>, describe: impl FnOnce(&mut Route)) {
-        self.settings.on_wire.iter().for_each(|see| call_back(|| see(Way::Sent, &bytes)));
-        let mut message = Outgoing::from(bytes);
-        if self.settings.transport.is_routed() {
-            describe(message.route.insert(Box::new(Route::new(self.version(), method))));
+    pub fn mirrors_headers(&self) -> bool {
+        self.settings.transport.is_routed() && self.version().behaviour().mirrored_headers
+    }
+
+    /// The route of a message, if the transport wants one.
+    pub fn route(&self, method: &str) -> Option<Box<Route>> {
+        self.settings.transport.is_routed().then(|| Box::new(Route::new(self.version(), method)))
+    }
+
+    /// Queues a message.
+    pub fn push(&self, bytes: Vec<u8>, route: Option<Box<Route>>) {
+        if let Some(see) = &self.settings.on_wire {
+            call_back(|| see(Way::Sent, &bytes));
         }
+        let mut message = Outgoing::from(bytes);
+        message.route = route;
         self.outbox.push(message);
     }
 
-    pub fn notify<M: Method>(
-        &self,
-        params: M::Params,
-        describe: impl FnOnce(&mut Route),
-    ) -> Result<()> {
-        let params = M::encode_params(self.version(), params, Object::new())?;
-        self.push(M::NAME, envelope::notification(M::NAME, &params), describe);
+    pub fn notify<M: Method>(&self, params: M::Params) -> Result<()> {
+        self.notify_on::<M>(params, self.route(M::NAME))
+    }
+
+    fn notify_on<M: Method>(&self, params: M::Params, route: Option<Box<Route>>) -> Result<()> {
+        let params = M::write_params(self.version(), params, Object::new())?;
+        self.push(envelope::notice(M::NAME, params), route);
         Ok(())
     }
 
     /// Tells the server that nobody waits for a request any more.
     pub fn cancel(&self, id: &Id) {
+        let mut route = self.route(Cancelled::NAME);
+        if let Some(route) = &mut route {
+            route.cancels = Some(id.clone());
+        }
         let params = CancelledNotificationParams::new().with_request_id(id.clone());
-        let _ = self.notify::<Cancelled>(params, |route| route.cancels = Some(id.clone()));
+        let _ = self.notify_on::<Cancelled>(params, route);
     }
 
     async fn take(self: &Arc<Self>, incoming: Incoming, unread_answers: &mut usize) {
@@ -185,13 +198,14 @@ impl State {
             }
         };
         self.settings.on_wire.iter().for_each(|see| call_back(|| see(Way::Received, &bytes)));
-        let (messages, is_batch) = match envelope::parse(&bytes, self.settings.limits.nesting_depth)
-        {
-            Frame::Single(message) => (vec![message], false),
-            Frame::Batch(messages) => (messages, true),
-        };
-        let requests: Vec<_> =
-            messages.into_iter().filter_map(|m| self.route(m, related.as_ref())).collect();
+        let frame = envelope::scan(bytes, self.settings.limits.bounds());
+        let is_batch = matches!(frame, RawFrame::Batch(_));
+        let mut requests = Vec::new();
+        let mut deliver = |message| requests.extend(self.deliver(message, related.as_ref()));
+        match frame {
+            RawFrame::Single(message) => deliver(message),
+            RawFrame::Batch(messages) => messages.into_iter().for_each(deliver),
+        }
         if !requests.is_empty() {
             // A server that keeps asking without reading the answers is not read either. Waiting
             // any sooner could deadlock with a server that waits for us to read.
@@ -208,32 +222,36 @@ impl State {
     }
 
     /// Handles a message, or returns it if it must be answered.
-    fn route(&self, message: Message, related: Option<&Id>) -> Option<Message> {
+    fn deliver(&self, message: RawMessage, related: Option<&Id>) -> Option<RawMessage> {
+        let version = self.version();
         let owner = self.owner(&message, related);
         let watch = owner.as_ref().and_then(|id| self.sent.note(id));
-        watch
-            .iter()
-            .flat_map(|watch| &watch.listener)
-            .for_each(|hear| call_back(|| hear(&message)));
+        for hear in watch.iter().flat_map(|watch| &watch.listeners) {
+            call_back(|| hear(version, &message));
+        }
         match (message, owner) {
-            (Message::Response { outcome, .. }, Some(id)) => {
-                _ = self.sent.settle(&id, outcome.map_err(Error::remote))
+            (RawMessage::Response { outcome, .. }, Some(id)) => {
+                let remote = |error| Error::remote(boundary::error_from(version, error));
+                self.sent.settle(&id, outcome.map_err(remote));
             }
-            (Message::Invalid(Invalid { error, intent: Intent::Response, .. }), Some(id)) => {
+            (RawMessage::Invalid(Invalid { error, intent: Intent::Response, .. }), Some(id)) => {
                 self.sent.settle(&id, Err(Error::new(ErrorKind::InvalidReply, error.message)));
             }
-            (message @ Message::Notification { .. }, owner) => {
-                self.notified(&message, owner, watch)
+            (ref message @ RawMessage::Notification { ref method, ref params }, owner) => {
+                self.notified(method, params, owner, watch);
+                for hear in self.settings.on_notification.iter().chain(&self.settings.on_notices) {
+                    call_back(|| hear(version, message));
+                }
             }
             (
-                message @ (Message::Request { .. }
-                | Message::Invalid(Invalid {
-                    id: Some(_), intent: Intent::Request, ..
+                message @ (RawMessage::Request { .. }
+                | RawMessage::Invalid(Invalid {
+                    id: Some(_),
+                    intent: Intent::Request,
+                    ..
                 })),
                 _,
-            ) => {
-                return Some(message);
-            }
+            ) => return Some(message),
             // Servers print all sorts of things, and answering them could start a loop.
             (message, _) => tracing::debug!(?message, "skipped what the server sent"),
         }
@@ -241,45 +259,41 @@ impl State {
     }
 
     /// The request of ours that a message belongs to.
-    fn owner(&self, message: &Message, related: Option<&Id>) -> Option<Id> {
+    fn owner(&self, message: &RawMessage, related: Option<&Id>) -> Option<Id> {
         let calls = || <[Id; 1]>::try_from(self.sent.pending(|watch| !watch.is_standing));
         let only_call = || related.cloned().or_else(|| calls().ok().map(|[id]| id));
-        let id = |json: Option<&serde_json::Value>| Id::from_json(json?.clone()).ok();
         match message {
-            Message::Response { id: None, outcome: Err(_) } => only_call(),
-            Message::Response { id, .. }
-            | Message::Invalid(Invalid { id, intent: Intent::Response, .. }) => id.clone(),
-            Message::Notification { method, params } if method == Progress::NAME => {
-                id(params.get(meta::PROGRESS_TOKEN))
+            RawMessage::Response { id: None, outcome: Err(_) } | RawMessage::Request { .. } => {
+                only_call()
             }
-            Message::Notification { method, .. } if method == LoggingMessage::NAME => only_call(),
-            Message::Notification { params, .. } => {
-                id(params.get("_meta").and_then(|meta| meta.get(meta::SUBSCRIPTION_ID)))
-                    .or(related.cloned())
-            }
-            Message::Request { .. } => only_call(),
-            Message::Invalid(_) => None,
+            RawMessage::Response { id, .. }
+            | RawMessage::Invalid(Invalid { id, intent: Intent::Response, .. }) => id.clone(),
+            RawMessage::Notification { method, params } => match method.as_str() {
+                Progress::NAME => params.progress_of(self.version()),
+                LoggingMessage::NAME => only_call(),
+                _ => params.subscription(self.version()).or(related.cloned()),
+            },
+            RawMessage::Invalid(_) => None,
         }
     }
 
-    fn notified(&self, message: &Message, owner: Option<Id>, watch: Option<Arc<Watch>>) {
-        let Message::Notification { method, params } = message else { return };
-        if let Some(change) = Change::from_notification(method, params) {
+    fn notified(
+        &self,
+        method: &str,
+        params: &Params,
+        owner: Option<Id>,
+        watch: Option<Arc<Watch>>,
+    ) {
+        let version = self.version();
+        if let Some(change) = Change::read(version, method, params) {
             self.cache.invalidate(&change);
             let _ = self.changes.send((owner, change));
         } else if let Some(watch) = watch.filter(|_| method == Progress::NAME) {
             *lock(&watch.last_progress) = Instant::now();
         } else if method == Cancelled::NAME
-            && let Some(Ok(id)) = params.get("requestId").cloned().map(Id::from_json)
+            && let Some(id) = params.cancelled_request(version)
         {
-            // Without a handshake, a server cancels only a subscription of ours.
-            let _ = match self.version().behaviour().handshake {
-                true => self.received.cancel(&id),
-                false => self
-                    .sent
-                    .settle(&id, Err(Error::new(ErrorKind::Cancelled, "the server ended it"))),
-            };
+            era::of(version).cancelled(self, &id);
         }
-        self.settings.on_notification.iter().for_each(|hear| call_back(|| hear(message)));
     }
 }

@@ -2,15 +2,17 @@
 
 use std::{
     collections::VecDeque,
+    pin::Pin,
     sync::{Arc, Mutex},
+    task::{Context, Poll, ready},
     time::Duration,
 };
 
+use futures_util::{Stream, StreamExt, stream};
 use mcp_strata_core::{Change, Error, ErrorKind, Result, lock};
 use mcp_strata_types::{
-    Id, Method, Request, Wire,
-    envelope::Message,
-    meta,
+    Id, Method, Request,
+    envelope::RawMessage,
     methods::*,
     model::{self, SubscriptionFilter},
 };
@@ -23,18 +25,33 @@ use tokio::{
     time::timeout,
 };
 
-use crate::{Client, connect::Live};
+use crate::{Client, call, connect::Live, link::closed_by_user, notices::Listener};
 
 /// The changes that a server was asked to tell of. Dropping it unsubscribes.
+///
+/// As a [`Stream`] it gives what [`next`](Self::next) does, and ends once its client is closed.
 pub struct Subscription {
+    honoured: SubscriptionFilter,
+    /// In a mutex only so that a subscription can be shared between threads.
+    steps: Mutex<stream::BoxStream<'static, Step>>,
+}
+
+/// What following a subscription gives, one after another.
+enum Step {
+    Changed(Change),
+    /// It has been made again, and the server has agreed to this.
+    Reopened(Box<SubscriptionFilter>),
+    Failed(Error),
+    Closed,
+}
+
+struct Follower {
     client: Client,
     wanted: SubscriptionFilter,
     open: Open,
     /// What may have changed while notices were not arriving.
     assumed: VecDeque<Change>,
     closings: tokio::sync::watch::Receiver<()>,
-    /// The attempt to subscribe again. It is a task, so that it outlives a dropped `next`.
-    reopening: JoinSet<Result<Open>>,
 }
 
 /// The pause before subscribing again, which keeps a server that is down from being hammered.
@@ -57,21 +74,26 @@ impl Client {
     /// Subscribes to changes. It returns once the server has agreed, so none made later is missed.
     pub async fn subscribe(&self, wanted: SubscriptionFilter) -> Result<Subscription> {
         let open = Open::new(self, &wanted).await?;
-        Ok(Subscription {
+        let honoured = open.honoured.clone();
+        let follower = Follower {
             client: self.clone(),
             wanted,
             open,
             assumed: VecDeque::new(),
             closings: self.shared.closings.subscribe(),
-            reopening: JoinSet::new(),
-        })
+        };
+        // The stream owns the step in progress, which so outlives a dropped `next`.
+        let steps = stream::unfold(follower, |mut follower| async {
+            Some((follower.step().await, follower))
+        });
+        Ok(Subscription { honoured, steps: Mutex::new(steps.boxed()) })
     }
 }
 
 impl Subscription {
     /// The part of the filter that the server has agreed to.
     pub fn honoured(&self) -> &SubscriptionFilter {
-        &self.open.honoured
+        &self.honoured
     }
 
     /// Waits for the next change. If the connection breaks it subscribes again, and reports
@@ -79,15 +101,31 @@ impl Subscription {
     ///
     /// It is safe to cancel, as in a `select!`: nothing is lost, and subscribing again goes on.
     pub async fn next(&mut self) -> Result<Change> {
+        StreamExt::next(self).await.unwrap_or_else(|| Err(closed_by_user()))
+    }
+}
+
+impl Stream for Subscription {
+    type Item = Result<Change>;
+
+    fn poll_next(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        loop {
+            let step = ready!(lock(&self.steps).poll_next_unpin(task));
+            match step {
+                Some(Step::Changed(change)) => return Poll::Ready(Some(Ok(change))),
+                Some(Step::Reopened(honoured)) => self.honoured = *honoured,
+                Some(Step::Failed(error)) => return Poll::Ready(Some(Err(error))),
+                Some(Step::Closed) | None => return Poll::Ready(None),
+            }
+        }
+    }
+}
+
+impl Follower {
+    async fn step(&mut self) -> Step {
         loop {
             if let Some(change) = self.assumed.pop_front() {
-                return Ok(change);
-            }
-            if let Some(reopened) = self.reopening.join_next().await {
-                let reopened = reopened.map_err(Error::internal)?;
-                self.open = reopened.inspect_err(|_| self.closings.mark_unchanged())?;
-                self.assume_all_changed();
-                continue;
+                return Step::Changed(change);
             }
             let open = &mut self.open;
             let heard = tokio::select! {
@@ -97,32 +135,43 @@ impl Subscription {
                 Some(_) = open.listening.join_next() => Err(RecvError::Closed),
             };
             match heard {
-                Ok((id, change)) if open.is_for_us(id.as_ref(), &change) => return Ok(change),
+                Ok((id, change)) if open.is_for_us(id.as_ref(), &change) => {
+                    return Step::Changed(change);
+                }
                 Ok(_) => {}
                 Err(RecvError::Lagged(_)) => self.assume_all_changed(),
-                Err(RecvError::Closed) => self.reopen(),
+                Err(RecvError::Closed) => return self.reopen().await,
             }
         }
     }
 
     fn assume_all_changed(&mut self) {
-        self.assumed = Change::all_in(self.honoured()).into();
+        self.assumed = Change::all_in(&self.open.honoured).into();
         for change in &self.assumed {
             self.open.live.link.0.cache.invalidate(change);
         }
     }
 
-    fn reopen(&mut self) {
-        // A closed channel makes the next call come here again if this attempt fails.
+    /// Connecting runs as a task, since it holds up other calls while it is not polled.
+    async fn reopen(&mut self) -> Step {
+        // A closed channel makes the next step come here again if this attempt fails.
         self.open.changes = broadcast::channel(1).1;
+        if timeout(REOPEN_AFTER, self.closings.changed()).await.is_ok() {
+            return Step::Closed;
+        }
         let (client, wanted) = (self.client.clone(), self.wanted.clone());
-        let mut closings = self.closings.clone();
-        self.reopening.spawn(async move {
-            if timeout(REOPEN_AFTER, closings.changed()).await.is_ok() {
-                return Err(crate::link::closed_by_user());
-            }
-            Open::new(&client, &wanted).await
-        });
+        let mut attempt = JoinSet::from_iter([async move { Open::new(&client, &wanted).await }]);
+        let outcome = tokio::select! {
+            biased;
+            _ = self.closings.changed() => return Step::Closed,
+            Some(outcome) = attempt.join_next() => outcome,
+        };
+        match outcome.map_err(Error::internal).and_then(|opened| opened) {
+            Ok(open) => self.open = open,
+            Err(error) => return Step::Failed(error),
+        }
+        self.assume_all_changed();
+        Step::Reopened(self.open.honoured.clone().into())
     }
 }
 
@@ -169,17 +218,18 @@ impl Open {
     /// Returns the subscription's id, and the filter that the server acknowledges.
     async fn listen(&mut self) -> Result<(Option<Id>, SubscriptionFilter)> {
         let (acknowledge, acknowledged) = oneshot::channel();
-        let (acknowledge, outer) =
-            (Mutex::new(Some(acknowledge)), self.client.options.on_message.clone());
-        let client = self.client.with_messages(move |message| {
-            outer.iter().for_each(|hear| hear(message));
-            if let Message::Notification { method, params } = message
+        let acknowledge = Mutex::new(Some(acknowledge));
+        let hear: Listener = Arc::new(move |version, message| {
+            if let RawMessage::Notification { method, params } = message
                 && method == SubscriptionsAcknowledged::NAME
                 && let Some(acknowledge) = lock(&acknowledge).take()
             {
-                let _ = acknowledge.send(serde_json::Value::from(params.clone()));
+                let notice = params.decode::<SubscriptionsAcknowledged>(version);
+                let id = params.subscription(version);
+                let _ = acknowledge.send(notice.map(|notice| (id, notice.notifications)));
             }
         });
+        let client = self.client.with(|options| options.on_notices.push(hear));
         let (live, params) = (
             self.live.clone(),
             model::SubscriptionsListenRequestParams::new(self.honoured.clone()),
@@ -188,17 +238,7 @@ impl Open {
         let unacknowledged =
             |kind| Error::new(kind, "the server did not acknowledge the subscription");
         match timeout(self.client.options.timeout, acknowledged).await {
-            Ok(Ok(mut params)) => {
-                let id = Id::from_json(
-                    params["_meta"].get(meta::SUBSCRIPTION_ID).cloned().unwrap_or_default(),
-                )
-                .ok();
-                Ok((
-                    id,
-                    Wire::from_json(params["notifications"].take())
-                        .map_err(crate::call::invalid)?,
-                ))
-            }
+            Ok(Ok(acknowledged)) => acknowledged.map_err(call::invalid),
             Ok(Err(_)) => match self.listening.join_next().await {
                 Some(Ok(Err(error))) => Err(error),
                 _ => Err(unacknowledged(ErrorKind::InvalidReply)),
@@ -212,7 +252,7 @@ impl Open {
 async fn on<M: Request>(client: &Client, live: &Live, _method: M, params: M::Params) -> Result<()> {
     client
         .attempt(live, M::NAME, &|version, meta| {
-            Ok(M::encode_params(version, params.clone(), meta)?)
+            Ok(M::write_params(version, params.clone(), meta)?)
         })
         .await
         .map(drop)

@@ -1,12 +1,17 @@
 //! Following a tool call that runs in the background, in either form of tasks.
 
-use std::{collections::HashSet, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use mcp_strata_core::{Error, ErrorKind, Result};
-use mcp_strata_types::{Method, Object, Wire, extensions::tasks, methods, model};
-use serde_json::{Value, json};
+use mcp_strata_types::{
+    Method, Request, ToolOutput,
+    boundary::{self, Asked, Polled},
+    extensions::tasks,
+    json::{self, RawJson},
+    methods, model,
+};
 
-use crate::{Client, answer, call};
+use crate::{Client, answer, call, connect::Live, tools};
 
 /// How a tool call began.
 #[derive(Debug)]
@@ -46,89 +51,106 @@ impl Task {
         &self.id
     }
 
-    /// Both forms name the task alike.
-    async fn request(&self, method: &str) -> Result<Value> {
-        self.client.request(method, json!(tasks::GetTaskRequestParams::new(&self.id))).await
+    /// Sends a request of the first form where the revision has that, and else the extension's.
+    async fn request<First: Request, Extended: Request>(
+        &self,
+        first: First::Params,
+        extended: Extended::Params,
+    ) -> Result<(Arc<Live>, RawJson)> {
+        if First::is_in(self.client.live().await?.info.protocol_version) {
+            self.client.send_encoded::<First>(&first).await
+        } else {
+            self.client.send_encoded::<Extended>(&extended).await
+        }
+    }
+
+    async fn get(&self) -> Result<(Arc<Live>, RawJson)> {
+        let first = model::GetTaskRequestParams::new(&self.id);
+        let extended = tasks::GetTaskRequestParams::new(&self.id);
+        self.request::<methods::GetTask, tasks::methods::GetTask>(first, extended).await
     }
 
     /// Asks where it stands.
     pub async fn state(&self) -> Result<TaskState> {
-        let task = self.request(methods::GetTask::NAME).await?;
-        let status = Wire::from_json(task["status"].clone())
-            .map_err(|error| call::invalid(error.at("status")))?;
-        Ok(TaskState { status, message: task["statusMessage"].as_str().map(Into::into) })
+        let (live, report) = self.get().await?;
+        let state = boundary::task_state(live.info.protocol_version, &report);
+        let (status, message) = state.map_err(call::invalid)?;
+        Ok(TaskState { status, message })
     }
 
     /// Asks the server to stop it.
     pub async fn cancel(&self) -> Result<()> {
-        self.request(methods::CancelTask::NAME).await.map(drop)
+        let first = model::CancelTaskRequestParams::new(&self.id);
+        let extended = tasks::CancelTaskRequestParams::new(&self.id);
+        self.request::<methods::CancelTask, tasks::methods::CancelTask>(first, extended).await?;
+        Ok(())
     }
 
     /// Waits for its result, and answers its questions meanwhile.
     pub async fn wait(&self) -> Result<model::CallToolResult> {
-        let live = self.client.live().await?;
+        self.wait_for_output().await?.into_result().map_err(call::invalid)
+    }
+
+    async fn wait_for_output(&self) -> Result<ToolOutput> {
+        let version = self.client.live().await?.info.protocol_version;
         let mut closings = self.client.shared.closings.subscribe();
-        let result = match methods::GetTaskPayload::is_in(live.info.protocol_version) {
-            true => self.request(methods::GetTaskPayload::NAME).await?,
-            false => tokio::select! {
+        let (live, result) = if methods::GetTaskPayload::is_in(version) {
+            let params = model::GetTaskPayloadRequestParams::new(&self.id);
+            self.client.send_encoded::<methods::GetTaskPayload>(&params).await?
+        } else {
+            tokio::select! {
                 biased;
                 _ = closings.changed() => return Err(crate::link::closed_by_user()),
                 result = self.poll() => result?,
-            },
+            }
         };
-        call::decode::<methods::CallTool>(&live.link.0, result)
+        tools::read_output(&live, &result)
     }
 
-    async fn poll(&self) -> Result<Value> {
-        use tasks::GetTaskResult::*;
+    async fn poll(&self) -> Result<(Arc<Live>, RawJson)> {
         let mut answered = HashSet::new();
         loop {
-            let mut task = Object::from_json(self.request(tasks::methods::GetTask::NAME).await?)
-                .map_err(call::invalid)?;
-            task.insert("resultType".into(), "complete".into());
-            let pause = task.get("pollIntervalMs").and_then(Value::as_u64).unwrap_or(1000).max(10);
-            match Wire::from_json(task.into()).map_err(call::invalid)? {
-                Completed(task) => return Ok(task.result.into()),
-                Failed(task) => return Err(Error::remote(task.error.into())),
-                Cancelled(_) => {
+            let (live, report) = self.get().await?;
+            let version = live.info.protocol_version;
+            let (polled, pause_ms) =
+                boundary::read_report(version, &report).map_err(call::invalid)?;
+            match polled {
+                Polled::Completed(result) => return Ok((live, result)),
+                Polled::Failed(error) => {
+                    return Err(Error::remote(boundary::error_from(version, error)));
+                }
+                Polled::Cancelled => {
                     return Err(Error::new(ErrorKind::Cancelled, "the task was cancelled"));
                 }
-                InputRequired(task) => {
-                    let new = task
-                        .input_requests
-                        .into_iter()
-                        .filter(|(key, _)| answered.insert(key.clone()));
-                    self.answer(new.map(|(key, question)| (key, json!(question))).collect())
-                        .await?;
+                Polled::InputRequired(mut questions) => {
+                    questions.retain(|question| answered.insert(question.key.clone()));
+                    self.answer(&live, questions).await?;
                 }
-                _ => {}
+                Polled::Working => {}
             }
-            tokio::time::sleep(Duration::from_millis(pause)).await;
+            let pause_ms = pause_ms.and_then(|pause_ms| u64::try_from(pause_ms).ok());
+            tokio::time::sleep(Duration::from_millis(pause_ms.unwrap_or(1000).max(10))).await;
         }
     }
 
-    async fn answer(&self, questions: Object) -> Result<()> {
+    async fn answer(&self, live: &Live, questions: Vec<Asked>) -> Result<()> {
         if !questions.is_empty() {
-            let answers = answer::answer_all(&self.client.live().await?.link.0, questions).await?;
-            let answers = Wire::from_json(answers.into()).map_err(Error::internal)?;
-            self.client
-                .send(
-                    tasks::methods::UpdateTask,
-                    tasks::UpdateTaskRequestParams::new(&self.id, answers),
-                )
-                .await?;
+            let answers = answer::answer_all(&live.link.0, questions).await?;
+            let answers = json::from_value(&answers).map_err(Error::internal)?;
+            let update = tasks::UpdateTaskRequestParams::new(&self.id, answers);
+            self.client.send(tasks::methods::UpdateTask, update).await?;
         }
         Ok(())
     }
 
     /// For a caller who never saw the task, and so could never cancel it.
-    pub(crate) async fn wait_or_cancel(self) -> Result<model::CallToolResult> {
+    pub(crate) async fn wait_or_cancel(self) -> Result<ToolOutput> {
         let (mut guard, ceiling) =
             (CancelOnDrop(Some(self.clone())), self.client.options.max_timeout);
         let late = |_| {
             Error::new(ErrorKind::Timeout, format_args!("the task has not ended after {ceiling:?}"))
         };
-        let outcome = tokio::time::timeout(ceiling, self.wait()).await.map_err(late)?;
+        let outcome = tokio::time::timeout(ceiling, self.wait_for_output()).await.map_err(late)?;
         let is_left_running = |error: &Error| {
             !matches!(error.kind(), ErrorKind::Remote | ErrorKind::Cancelled | ErrorKind::Closed)
         };

@@ -6,9 +6,15 @@ use std::{
 };
 
 use mcp_strata_core::{Change, Error, ErrorKind, Result, lock, mirror::Mirrored};
-use mcp_strata_types::{Method, Object, Wire, envelope::code, finite, methods::*, model};
+use mcp_strata_types::{
+    Json, Method, ToolOutput,
+    boundary::{self, Outcome},
+    envelope::code,
+    json::RawJson,
+    methods::*,
+    model,
+};
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::Value;
 
 use crate::{Client, Listing, Started, Task, call, connect::Live};
 
@@ -19,7 +25,7 @@ const CAPACITY: usize = 100_000;
 pub struct KnownTool {
     pub is_idempotent: bool,
     task_support: Option<model::TaskSupport>,
-    mirrored: Vec<Mirrored>,
+    pub mirrored: Vec<Mirrored>,
 }
 
 #[derive(Default)]
@@ -59,7 +65,7 @@ impl Client {
     /// Lists the tools.
     pub fn tools(&self) -> Listing<model::Tool> {
         self.list(ListTools, |client, mut page| {
-            let mirrors = client.shared.settings.transport.is_routed() && !client.has_handshake();
+            let mirrors = client.mirrors_arguments();
             page.tools.retain(|tool| client.shared.tools.learn(tool, mirrors));
             (page.tools, page.next_cursor)
         })
@@ -74,7 +80,13 @@ impl Client {
         name: &str,
         arguments: impl Serialize,
     ) -> Result<model::CallToolResult> {
-        self.call_tool_with(params(name, arguments)?).await
+        self.call_tool_raw(name, arguments).await?.into_result().map_err(call::invalid)
+    }
+
+    /// Like [`call_tool`](Self::call_tool), but the structured result stays text. That suits a
+    /// large one, and one that is only passed on.
+    pub async fn call_tool_raw(&self, name: &str, arguments: impl Serialize) -> Result<ToolOutput> {
+        self.finish(ToolCall::new(name, arguments)?).await
     }
 
     /// Like [`call_tool`](Self::call_tool), with all the params.
@@ -82,9 +94,14 @@ impl Client {
         &self,
         params: model::CallToolRequestParams,
     ) -> Result<model::CallToolResult> {
-        match self.start(params, false).await? {
-            Started::Done(result) => Ok(*result),
-            Started::Task(task) => Box::pin(task.wait_or_cancel()).await,
+        let output = self.finish(ToolCall { params, arguments: None }).await?;
+        output.into_result().map_err(call::invalid)
+    }
+
+    async fn finish(&self, call: ToolCall) -> Result<ToolOutput> {
+        match self.start(call, false).await? {
+            Begun::Done(output) => Ok(output),
+            Begun::Task(task) => Box::pin(task.wait_or_cancel()).await,
         }
     }
 
@@ -95,27 +112,29 @@ impl Client {
         name: &str,
         arguments: impl Serialize,
     ) -> Result<T> {
-        let result = self.call_tool(name, arguments).await?;
-        if result.failed() {
-            return Err(Error::new(ErrorKind::Tool, result.text()));
+        let output = self.call_tool_raw(name, arguments).await?;
+        if output.result().failed() {
+            return Err(Error::new(ErrorKind::Tool, output.result().text()));
         }
-        result.structured().map_err(call::invalid)
+        output.structured().map_err(call::invalid)
     }
 
     /// Calls a tool as a task if it can be one, and returns without waiting for it.
     pub async fn start_tool(&self, name: &str, arguments: impl Serialize) -> Result<Started> {
-        let params = params(name, arguments)?;
+        let call = ToolCall::new(name, arguments)?;
         if self.shared.tools.get(name).is_none() && takes_tasks(&*self.live().await?) {
             self.tools().await?;
         }
-        self.start(params, true).await
+        Ok(match self.start(call, true).await? {
+            Begun::Done(output) => {
+                Started::Done(output.into_result().map_err(call::invalid)?.into())
+            }
+            Begun::Task(task) => Started::Task(task),
+        })
     }
 
-    async fn start(
-        &self,
-        mut params: model::CallToolRequestParams,
-        wants_task: bool,
-    ) -> Result<Started> {
+    async fn start(&self, call: ToolCall, wants_task: bool) -> Result<Begun> {
+        let ToolCall { mut params, arguments } = call;
         let mut may_relist = true;
         loop {
             let live = self.live().await?;
@@ -124,8 +143,13 @@ impl Client {
                 || wants_task && support == Some(model::TaskSupport::Optional);
             params.task =
                 params.task.or(as_task.then(Default::default)).filter(|_| takes_tasks(&live));
-            let error = match self.send_encoded::<CallTool>(&params).await {
-                Ok((live, result)) => return self.started(&live, result, params.task.is_some()),
+            let encode = |version, meta| {
+                let encoded = CallTool::write_params(version, params.clone(), meta)?;
+                let Some(arguments) = &arguments else { return Ok(encoded) };
+                Ok(boundary::with_arguments(version, encoded, arguments)?)
+            };
+            let error = match self.run(CallTool::NAME, &encode).await {
+                Ok((live, result)) => return self.begun(&live, &result, params.task.is_some()),
                 Err(error) => error,
             };
             // Both refusals come before the tool runs, and its definition says what was missing.
@@ -139,54 +163,43 @@ impl Client {
         }
     }
 
-    fn started(&self, live: &Live, result: Value, asked_for_task: bool) -> Result<Started> {
-        let task = match result.get("task") {
-            Some(task) if asked_for_task => Some(task),
-            _ => Some(&result).filter(|result| result["resultType"] == "task"),
-        };
-        match task.map(|task| String::from_json(task["taskId"].clone())) {
-            Some(id) => Ok(Started::Task(Task::new(
-                self,
-                id.map_err(|error| call::invalid(error.at("taskId")))?,
-            ))),
-            None => call::decode::<CallTool>(&live.link.0, result)
-                .map(|result| Started::Done(Box::new(result))),
+    fn begun(&self, live: &Live, result: &RawJson, asked_for_task: bool) -> Result<Begun> {
+        let version = live.info.protocol_version;
+        if let Outcome::Task = Outcome::of(version, result, asked_for_task) {
+            let id = boundary::created_task(version, result).map_err(call::invalid)?;
+            return Ok(Begun::Task(Task::new(self, id)));
         }
+        read_output(live, result).map(Begun::Done)
     }
+}
 
-    /// The arguments that a routed transport must repeat outside the body.
-    pub(crate) fn mirrored(
-        &self,
-        live: &Live,
-        method: &str,
-        params: &Value,
-    ) -> Result<Vec<(String, String)>> {
-        let applies = method == CallTool::NAME && !live.info.protocol_version.behaviour().handshake;
-        let tool = params["name"]
-            .as_str()
-            .filter(|_| applies)
-            .and_then(|name| self.shared.tools.get(name));
-        let mut mirrored = Vec::new();
-        for argument in tool.iter().flat_map(|tool| &tool.mirrored) {
-            let text = argument.text(&params["arguments"]).map_err(Error::invalid_params)?;
-            mirrored.extend(text.map(|text| (argument.name.clone(), text)));
-        }
-        Ok(mirrored)
+/// A call whose arguments, where they are given apart, go out without becoming a tree.
+struct ToolCall {
+    params: model::CallToolRequestParams,
+    arguments: Option<Json>,
+}
+
+impl ToolCall {
+    fn new(name: &str, arguments: impl Serialize) -> Result<Self> {
+        let arguments = boundary::encode_arguments(&arguments).map_err(Error::invalid_params)?;
+        Ok(Self { params: model::CallToolRequestParams::new(name), arguments: Some(arguments) })
     }
+}
+
+#[allow(clippy::large_enum_variant, reason = "a box would cost each call an allocation")]
+enum Begun {
+    Done(ToolOutput),
+    Task(Task),
+}
+
+pub fn read_output(live: &Live, result: &RawJson) -> Result<ToolOutput> {
+    let link = &live.link.0;
+    call::ensure_complete(link, CallTool::NAME, result)?;
+    ToolOutput::read(link.version(), result, link.settings.reading).map_err(call::invalid)
 }
 
 fn takes_tasks(live: &Live) -> bool {
     let requests = live.info.capabilities.tasks.as_ref().and_then(|tasks| tasks.requests.as_ref());
     GetTask::is_in(live.info.protocol_version)
         && requests.and_then(|r| r.tools.as_ref()?.call.as_ref()).is_some()
-}
-
-fn params(name: &str, arguments: impl Serialize) -> Result<model::CallToolRequestParams> {
-    let arguments = match finite::to_value(&arguments).map_err(Error::invalid_params)? {
-        Value::Null => Object::new(),
-        json => {
-            Object::from_json(json).map_err(|error| Error::invalid_params(error.at("arguments")))?
-        }
-    };
-    Ok(model::CallToolRequestParams::new(name).with_arguments(arguments))
 }
