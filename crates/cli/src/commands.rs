@@ -4,9 +4,9 @@ use std::{path::Path, time::Duration};
 
 use console::style;
 use mcp_strata::{
-    Client, Result, Value,
+    Client, Error, Result, Value,
     auth::{ClientId, Grant, OAuth},
-    json, model,
+    json, model, types,
 };
 
 use crate::{
@@ -111,15 +111,29 @@ pub async fn call(
     let tool =
         tool.ok_or_else(|| values::unknown("tool", name, tools.iter().map(|tool| &tool.name)))?;
     let arguments = values::arguments(&tool.input_schema, typed, json)?;
-    let result = client.with_messages(show::progress).call_tool(name, arguments).await;
+    let client = client.with_progress(show::progress);
+    let output = match json.filter(|_| typed.is_empty()) {
+        // As text, so that integers of any size arrive as they were given.
+        Some(text) => {
+            let exact: types::Json = types::json::from_str(text).map_err(Error::config)?;
+            client.call_tool_raw(name, exact).await
+        }
+        None => client.call_tool_raw(name, arguments).await,
+    };
     show::PROGRESS.finish_and_clear();
-    let (result, content) = (result?, Content { folder, is_quiet: out.json });
-    result.content.iter().try_for_each(|block| content.block(block))?;
-    let unsaid = result.structured_content.as_ref().filter(|_| result.text().is_empty());
-    out.print(&result, || {
-        unsaid.into_iter().for_each(|value| show::line(show::clean(format_args!("{value:#}"))))
+    let output = output?;
+    let content = Content { folder, is_quiet: out.json };
+    for block in &output.result().content {
+        content.block(block)?;
+    }
+    out.print(&output, || {
+        if output.result().text().is_empty()
+            && let Some(structured) = output.structured_content()
+        {
+            Output { json: true }.print(&structured, || {});
+        }
     });
-    Ok(if result.failed() { Verdict::Failed } else { Verdict::Done })
+    Ok(if output.result().failed() { Verdict::Failed } else { Verdict::Done })
 }
 
 pub async fn read(

@@ -34,7 +34,7 @@ fn converse(question: ElicitRequestParams) -> Option<ElicitResult> {
             if agrees(format!("The server asks: {}\nAnswer it? [Y/n]", form.message), true)? =>
         {
             let (schema, mut content) = (form.requested_schema, std::collections::BTreeMap::new());
-            for (name, field) in &schema.properties {
+            for (name, field) in schema.fields() {
                 let is_required = schema.required.iter().flatten().any(|required| required == name);
                 content.extend(
                     fill(name, &json!(field), is_required)?.map(|value| (name.clone(), value)),

@@ -2,7 +2,7 @@
 
 use std::{
     fmt::Display,
-    io::Write,
+    io::{BufWriter, Write},
     path::{Path, PathBuf},
     sync::LazyLock,
 };
@@ -11,9 +11,11 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
 use indicatif::{ProgressBar, ProgressStyle};
 use mcp_strata::{
-    Error, Result, Value, json,
-    model::{AnyResourceContents, ContentBlock},
-    types::envelope::Message,
+    Error, Result, json,
+    model::{
+        AnyResourceContents, ContentBlock, LoggingMessageNotificationParams,
+        ProgressNotificationParams,
+    },
 };
 
 /// It draws only on a terminal, and only once progress has come.
@@ -30,8 +32,32 @@ impl Output {
         if !self.json {
             return for_people();
         }
-        // JSON leaves some control characters as they are, and these can only be inside strings.
-        line(escape(&format!("{:#}", json!(value)), |c| format!("\\u{:04x}", u32::from(c))));
+        let mut stdout = Escaping(BufWriter::new(std::io::stdout().lock()));
+        let written = serde_json::to_writer_pretty(&mut stdout, value);
+        match written {
+            Ok(()) => drop(writeln!(stdout).and_then(|()| stdout.flush())),
+            // A reader such as `head` may have left.
+            Err(error) if error.is_io() => {}
+            Err(error) => note("error", format_args!("cannot print the result: {error}")),
+        }
+    }
+}
+
+/// Escapes the control characters that JSON leaves as they are, which can only be inside strings.
+struct Escaping<W>(W);
+
+impl<W: Write> Write for Escaping<W> {
+    /// serde_json never splits a character between two writes.
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        if bytes.iter().all(|byte| matches!(byte, b' '..=b'~' | b'\n')) {
+            return self.0.write(bytes);
+        }
+        let text = escape(&String::from_utf8_lossy(bytes), |c| format!("\\u{:04x}", u32::from(c)));
+        self.0.write_all(text.as_bytes()).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.0.flush()
     }
 }
 
@@ -68,23 +94,15 @@ pub fn note(label: &str, text: impl Display) {
         .suspend(|| drop(writeln!(std::io::stderr(), "{}: {}", label.for_stderr(), clean(text))));
 }
 
-pub fn log(message: &Message) {
-    if let Message::Notification { method, params } = message
-        && let (Some(Value::String(level)), Some(data), "notifications/message") =
-            (params.get("level"), params.get("data"), &**method)
-    {
-        note(
-            &format!("server {level}"),
-            data.as_str().map_or_else(|| data.to_string(), Into::into),
-        );
-    }
+pub fn log(message: LoggingMessageNotificationParams) {
+    let text = message.data.as_str().map_or_else(|| message.data.to_string(), Into::into);
+    note(&format!("server {}", message.level.as_str()), text);
 }
 
-pub fn progress(message: &Message) {
-    let Message::Notification { params, .. } = message else { return };
-    let number = |name| params.get(name).and_then(Value::as_f64);
-    let Some(done) = number("progress") else { return };
-    let (template, position) = match number("total").filter(|total| *total > 0.0) {
+pub fn progress(notice: ProgressNotificationParams) {
+    let done = notice.progress.as_f64();
+    let total = notice.total.map(|total| total.as_f64());
+    let (template, position) = match total.filter(|total| *total > 0.0) {
         Some(total) => ("{bar:30.cyan} {percent:>3}% {wide_msg}", done / total * 1000.0),
         None => ("{spinner} {pos} {wide_msg}", done),
     };
@@ -95,8 +113,7 @@ pub fn progress(message: &Message) {
         );
         PROGRESS.set_draw_target(indicatif::ProgressDrawTarget::stderr());
     }
-    PROGRESS
-        .set_message(one_line(params.get("message").and_then(Value::as_str).unwrap_or_default()));
+    PROGRESS.set_message(one_line(&notice.message.unwrap_or_default()));
     PROGRESS.set_position(position as u64);
 }
 

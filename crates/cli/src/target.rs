@@ -72,7 +72,7 @@ impl Target {
         &self,
         command: impl AsyncFnOnce(&Client) -> Result<Verdict>,
     ) -> Result<Verdict> {
-        let mut client = self.client()?.log_level(LoggingLevel::Info).on_notification(show::log);
+        let mut client = self.client()?.log_level(LoggingLevel::Info).on_log(show::log);
         if std::io::stdin().is_terminal() {
             client = client.on_elicit(form::ask).url_elicitation();
         }

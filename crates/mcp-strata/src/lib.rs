@@ -41,7 +41,7 @@ pub use mcp_strata_server::{
     Server, ServerBuilder, Tasks, Tool, UriTemplate, Validator, random_id, store,
 };
 pub use mcp_strata_stdio as stdio;
-pub use mcp_strata_types::{self as types, Object, ProtocolVersion, methods, model};
+pub use mcp_strata_types::{self as types, Object, ProtocolVersion, ToolOutput, methods, model};
 #[cfg(feature = "websocket")]
 pub use mcp_strata_websocket as websocket;
 pub use serde_json::{self, Value, json};

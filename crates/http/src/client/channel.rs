@@ -8,9 +8,8 @@ use mcp_strata_core::{
     Error, ErrorKind, Limits, Result,
     transport::{Incoming, Route},
 };
-use mcp_strata_types::{Wire, model::ErrorObject};
+use mcp_strata_types::{Method as _, envelope, methods::Initialize, model::ErrorObject};
 use reqwest::{Response, Url};
-use serde_json::Value;
 use tokio::sync::mpsc;
 
 use super::{Challenge, Http};
@@ -41,10 +40,10 @@ impl Channel {
             super::header(name, value).map(|(name, value)| drop(all.insert(name, value)))
         };
         route.headers.iter().try_for_each(|(name, value)| set(name, value))?;
-        if behaviour.version_header && route.method != "initialize" {
+        if behaviour.version_header && route.method != Initialize::NAME {
             set(headers::VERSION, route.version.as_str())?;
         }
-        if !behaviour.handshake {
+        if behaviour.mirrored_headers {
             set(headers::METHOD, &route.method)?;
             route.name.iter().try_for_each(|name| set(headers::NAME, &headers::encode(name)))?;
             for (name, value) in &route.arguments {
@@ -108,7 +107,7 @@ impl Channel {
     pub async fn refusal(&self, response: Response) -> Error {
         let (status, wants_login) = (response.status(), is_challenge(&response));
         let body = read(response, ERROR_BYTES).await.unwrap_or_default();
-        let error = json_rpc_error(&body);
+        let error = envelope::error_in(&body);
         let excerpt =
             || String::from_utf8_lossy(&body).split_whitespace().collect::<Vec<_>>().join(" ");
         let detail = error.as_ref().map_or_else(excerpt, |error| error.message.clone());
@@ -140,11 +139,6 @@ fn is_challenge(response: &Response) -> bool {
     response.status() == StatusCode::UNAUTHORIZED
         || response.status() == StatusCode::FORBIDDEN
             && response.headers().contains_key(header::WWW_AUTHENTICATE)
-}
-
-pub fn json_rpc_error(body: &[u8]) -> Option<ErrorObject> {
-    ErrorObject::from_json(serde_json::from_slice::<Value>(body).ok()?.get_mut("error")?.take())
-        .ok()
 }
 
 /// The protocol has no code for it, so servers that do not answer 404 say it in words.

@@ -144,7 +144,7 @@ impl Transport for Http {
     }
 
     fn carries(&self, version: ProtocolVersion) -> bool {
-        !self.is_legacy || version.behaviour().handshake
+        !self.is_legacy || !version.behaviour().mirrored_headers
     }
 }
 

@@ -7,9 +7,11 @@ use mcp_strata_core::{
     Error, ErrorKind, Result,
     transport::{Incoming, Route},
 };
-use mcp_strata_types::{Id, envelope::code};
+use mcp_strata_types::{
+    Id,
+    envelope::{self, code},
+};
 use reqwest::Response;
-use serde::de::IgnoredAny;
 use tokio::{
     sync::oneshot,
     time::{sleep, timeout},
@@ -91,7 +93,7 @@ pub async fn follow(channel: &Channel, id: &Id, route: &Route, response: Respons
             while let Some(event) = events.next().await? {
                 position.note(&event);
                 if event.is_message() {
-                    let is_last = holds_reply(&event.data, id);
+                    let is_last = envelope::holds_reply(&event.data, id);
                     channel.deliver(Incoming::Related(id.clone(), event.data)).await;
                     if is_last {
                         // Reading to the end lets the connection be used again.
@@ -102,7 +104,7 @@ pub async fn follow(channel: &Channel, id: &Id, route: &Route, response: Respons
             }
         }
         if position.last_id.is_none()
-            || !route.version.behaviour().handshake
+            || !route.version.behaviour().resumable_streams
             || position.fruitless >= MAX_FRUITLESS
         {
             return Err(interrupted("the stream closed before the reply"));
@@ -127,21 +129,6 @@ pub async fn follow(channel: &Channel, id: &Id, route: &Route, response: Respons
 fn may_pass(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::Connect | ErrorKind::Interrupted | ErrorKind::Rejected)
         || matches!(error.code(), Some(code::UNAVAILABLE | code::BUSY))
-}
-
-fn holds_reply(data: &[u8], request: &Id) -> bool {
-    #[derive(serde::Deserialize)]
-    struct Outline {
-        id: Option<Id>,
-        method: Option<IgnoredAny>,
-    }
-    let is_reply =
-        |outline: &Outline| outline.method.is_none() && outline.id.as_ref() == Some(request);
-    match data.trim_ascii_start().first() {
-        Some(b'[') => serde_json::from_slice::<Vec<Outline>>(data)
-            .is_ok_and(|batch| batch.iter().any(is_reply)),
-        _ => serde_json::from_slice(data).is_ok_and(|outline| is_reply(&outline)),
-    }
 }
 
 /// Keeps the standing stream open, if the server has one. `opened` is dropped after the first try.

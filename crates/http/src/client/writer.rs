@@ -13,7 +13,11 @@ use mcp_strata_core::{
     Error, ErrorKind, Limits, Result,
     transport::{Connection, Incoming, Outgoing, Route, Writer},
 };
-use mcp_strata_types::{Id, envelope::code};
+use mcp_strata_types::{
+    Id, Method as _,
+    envelope::{self, code},
+    methods::{Initialize, Initialized},
+};
 use reqwest::{Response, Url};
 use tokio::{
     sync::{mpsc, oneshot},
@@ -85,9 +89,10 @@ impl Writer for Posts {
                 });
                 self.exchanges.insert(id, exchange);
             }
-            // Without a handshake, closing the exchange is the cancellation.
-            (None, None) if route.cancels.is_some() && !route.version.behaviour().handshake => {}
-            (None, None) if route.method == "notifications/initialized" => {
+            // Where it cannot be resumed, closing the exchange is the cancellation.
+            (None, None)
+                if route.cancels.is_some() && !route.version.behaviour().resumable_streams => {}
+            (None, None) if route.method == Initialized::NAME => {
                 self.finish_handshake(route, body).await
             }
             (None, None) => {
@@ -157,7 +162,7 @@ async fn request(
     body: Bytes,
     legacy: &OnceLock<Url>,
 ) -> Result<()> {
-    let (headers, is_initialize) = (channel.headers(route)?, route.method == "initialize");
+    let (headers, is_initialize) = (channel.headers(route)?, route.method == Initialize::NAME);
     if is_initialize && channel.http.is_legacy {
         return legacy::run(channel, legacy::open(channel).await?, legacy, route, body).await;
     }
@@ -194,12 +199,8 @@ fn is_before_dispatch(error: &mcp_strata_types::model::ErrorObject) -> bool {
 async fn deliver_body(channel: &Channel, id: &Id, response: Response) -> Result<()> {
     let status = response.status();
     let body = channel::read(response, channel.limits.message_bytes).await?;
-    let may_be_lost = channel.session.get().is_some()
-        && body.len() < 512
-        && memchr::memmem::find(&body, b"\"error\"").is_some();
-    if let Some(error) =
-        may_be_lost.then(|| channel::json_rpc_error(&body)).flatten().filter(is_before_dispatch)
-    {
+    let may_be_lost = channel.session.get().is_some() && body.len() < 512;
+    if may_be_lost && let Some(error) = envelope::error_in(&body).filter(is_before_dispatch) {
         return Err(channel.session_lost(error.message).await);
     }
     channel.deliver(Incoming::Related(id.clone(), body)).await;

@@ -16,7 +16,11 @@ use mcp_strata_server::{
     Principal,
     session::{Exchange, Reply, Session, Step},
 };
-use mcp_strata_types::envelope::{self, Frame, Message};
+use mcp_strata_types::{
+    Method, ProtocolVersion,
+    envelope::{self, RawFrame, RawMessage},
+    methods::Initialize,
+};
 
 use super::{
     Endpoint, HttpRequest, RemoteAddress, legacy,
@@ -29,8 +33,7 @@ use crate::headers;
 pub struct Post {
     pub parts: Parts,
     pub principal: Option<Principal>,
-    pub body: Bytes,
-    pub frame: Frame,
+    pub frame: RawFrame,
 }
 
 pub async fn handle<B>(
@@ -59,13 +62,13 @@ where
             "Accept must list application/json and text/event-stream",
         ));
     }
-    let frame = envelope::parse(&body, limits.nesting_depth);
+    let frame = envelope::scan(body, limits.bounds());
     let in_header = headers::text(&parts.headers, headers::VERSION);
     let (id, in_body, is_initialize) = match &frame {
-        Frame::Single(Message::Request { id, method, params }) => {
-            (Some(id.clone()), stateless::named_version(params), method == "initialize")
+        RawFrame::Single(RawMessage::Request { id, method, params }) => {
+            (Some(id.clone()), params.named_version(), method == Initialize::NAME)
         }
-        Frame::Single(Message::Invalid(invalid)) => {
+        RawFrame::Single(RawMessage::Invalid(invalid)) => {
             let refusal = Refusal::from(Error::remote(invalid.error.clone()));
             let id = invalid.id.clone().filter(|_| invalid.intent != envelope::Intent::Response);
             return Err(refusal.of(id, in_header.and_then(|date| date.parse().ok())));
@@ -73,14 +76,13 @@ where
         _ => (None, None, false),
     };
     // An unknown date is taken for a newer revision, whose clients expect that era's refusal.
-    let has_no_handshake = |date: &str| {
-        !date.parse().is_ok_and(|v: mcp_strata_types::ProtocolVersion| v.behaviour().handshake)
-    };
+    let has_no_handshake =
+        |date: &str| !date.parse().is_ok_and(|v: ProtocolVersion| v.behaviour().handshake);
     let is_stateless = versions.newest(false).is_some()
-        && (in_body.is_some_and(has_no_handshake)
+        && (in_body.as_deref().is_some_and(has_no_handshake)
             || !is_initialize && in_header.is_some_and(has_no_handshake));
     let version = in_header.and_then(|date| versions.find(date));
-    let post = Post { parts, principal, body, frame };
+    let post = Post { parts, principal, frame };
     let answer = match is_stateless {
         true => stateless::handle(endpoint, post).await,
         false if is_initialize => Box::pin(sessions::initialize(endpoint, post)).await,
@@ -109,13 +111,13 @@ async fn within<F: Future>(time: Duration, mut work: Pin<&mut F>) -> Option<F::O
     }
 }
 
-async fn read<B>(body: B, limits: &Limits) -> Result<Bytes, Refusal>
+async fn read<B>(body: B, limits: &Limits) -> Result<Vec<u8>, Refusal>
 where
     B: http_body::Body<Data = Bytes, Error: Into<BoxError>>,
 {
     let (mut body, limit) = (pin!(body), limits.message_bytes);
     let collect = async {
-        let (mut first, mut joined) = (Bytes::new(), Vec::new());
+        let mut joined = Vec::new();
         let mut fits = body.size_hint().lower() <= limit as u64;
         while fits {
             let Some(frame) = body.frame().await.map(|frame| frame.map_err(Into::into)) else {
@@ -125,15 +127,12 @@ where
                 Refusal::new(StatusCode::BAD_REQUEST, format_args!("cannot read the body: {error}"))
             };
             let chunk = frame.map_err(cut)?.into_data().unwrap_or_default();
-            fits = first.len() + joined.len() + chunk.len() <= limit;
-            if first.is_empty() && joined.is_empty() {
-                first = chunk;
-            } else if fits {
-                joined.extend_from_slice(&std::mem::take(&mut first));
+            fits = joined.len() + chunk.len() <= limit;
+            if fits {
                 joined.extend_from_slice(&chunk);
             }
         }
-        Ok(fits.then(|| if joined.is_empty() { first } else { joined.into() }))
+        Ok(fits.then_some(joined))
     };
     let late =
         || Refusal::new(StatusCode::REQUEST_TIMEOUT, "the request's body did not arrive in time");
@@ -193,7 +192,7 @@ impl Call {
         let mut exchange = Exchange::new(outbox, endpoint.ending.clone());
         describe(&mut exchange, post.parts, post.principal);
         let exchange = Arc::new(exchange);
-        let (work, reply) = match session.receive(post.frame, &exchange) {
+        let (work, reply) = match session.receive_raw(post.frame, &exchange) {
             Step::Done(reply) => (None, reply),
             Step::Quick(work) | Step::Slow(work) => (Some(work), None),
         };

@@ -13,7 +13,7 @@ use http::{HeaderValue, Response, StatusCode, header};
 use http_body::{Frame, SizeHint};
 use mcp_strata_core::Error;
 use mcp_strata_server::session::Reply;
-use mcp_strata_types::{Id, ProtocolVersion, envelope::code};
+use mcp_strata_types::{Id, ProtocolVersion, boundary, envelope::code};
 
 use crate::{headers, sse::Event};
 
@@ -125,8 +125,7 @@ pub fn reply(reply: Reply, is_stateless: bool, otherwise: StatusCode) -> Respons
         _ => otherwise,
     };
     let mut response = json(status, reply.bytes);
-    let scopes =
-        error.data.and_then(|mut data| serde_json::from_value(data.get_mut("scopes")?.take()).ok());
+    let scopes = error.data.as_ref().and_then(boundary::scopes_in);
     if let Some(scopes) = scopes.filter(|_| status == StatusCode::FORBIDDEN) {
         response.extensions_mut().insert(NeedsScopes(scopes));
     }

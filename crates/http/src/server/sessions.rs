@@ -14,8 +14,10 @@ use mcp_strata_server::{
     store::{self, Signal, Signals, Store},
 };
 use mcp_strata_types::{
-    ProtocolVersion,
-    envelope::{self, Frame, Message},
+    Method, ProtocolVersion,
+    envelope::{self, RawFrame, RawMessage},
+    json::Bounds,
+    methods::Cancelled,
 };
 use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
@@ -101,6 +103,7 @@ impl Sessions {
                 signals,
                 endpoint.server.store().clone(),
                 self.active.clone(),
+                endpoint.server.limits().bounds(),
             )])
         });
         let mut table = lock(&self.active);
@@ -117,7 +120,12 @@ async fn relay(store: &dyn Store, relayed: Relayed) -> mcp_strata_core::Result<(
     store.publish(RELAY, &store::encode(&(position, entry))?).await
 }
 
-async fn receive_relayed(mut signals: Signals, store: Arc<dyn Store>, active: Arc<Table>) {
+async fn receive_relayed(
+    mut signals: Signals,
+    store: Arc<dyn Store>,
+    active: Arc<Table>,
+    bounds: Bounds,
+) {
     let mut last = (0, tokio::time::Instant::now());
     loop {
         // A log that has expired counts from 1 again.
@@ -132,30 +140,30 @@ async fn receive_relayed(mut signals: Signals, store: Arc<dyn Store>, active: Ar
         match received {
             Ok((position, entries)) => {
                 last = (position, tokio::time::Instant::now());
-                entries.iter().for_each(|entry| deliver_relayed(entry, &active));
+                entries.iter().for_each(|entry| deliver_relayed(entry, &active, bounds));
             }
             Err(error) => tracing::warn!(%error, "cannot read what other replicas passed on"),
         }
     }
 }
 
-fn deliver_relayed(text: &str, active: &Table) {
+fn deliver_relayed(text: &str, active: &Table, bounds: Bounds) {
     let find = |id: &str| lock(active).get(id).map(|(session, _)| session.clone());
     match store::decode(text) {
         Ok(Relayed::Deleted { session }) => find(&session).iter().for_each(Session::cancel_all),
         Ok(Relayed::Message { session, body }) => {
             let Some(session) = find(&session) else { return };
-            let frame = envelope::parse(body.as_bytes(), envelope::MAX_DEPTH);
+            let frame = envelope::scan(body.into_bytes(), bounds);
             let relayable = frame.messages().iter().filter(|message| is_about_a_request(message));
-            relayable.for_each(|message| _ = session.deliver(message.clone()));
+            relayable.for_each(|message| _ = session.deliver_raw(message.clone()));
         }
         Err(error) => tracing::warn!(%error, "skipped a signal"),
     }
 }
 
-fn is_about_a_request(message: &Message) -> bool {
-    matches!(message, Message::Response { .. })
-        || matches!(message, Message::Notification { method, .. } if method == "notifications/cancelled")
+fn is_about_a_request(message: &RawMessage) -> bool {
+    matches!(message, RawMessage::Response { .. })
+        || matches!(message, RawMessage::Notification { method, .. } if method == Cancelled::NAME)
 }
 
 pub fn not_found() -> Refusal {
@@ -228,28 +236,21 @@ pub async fn handle(endpoint: &Arc<Endpoint>, post: Post) -> Answer {
     let (id, peer) = load(endpoint, &post.parts, post.principal.as_ref()).await?;
     let active = endpoint.sessions.enter(endpoint, id);
     active.session.set_peer(peer);
-    if let Frame::Batch(messages) = &post.frame {
+    if let RawFrame::Batch(messages) = &post.frame {
         active
             .session
-            .check_batch(messages)
+            .check_raw_batch(messages)
             .map_err(|problem| Refusal::new(StatusCode::BAD_REQUEST, problem))?;
     }
-    let (store, mut is_for_elsewhere, mut requests) = (endpoint.server.store(), false, Vec::new());
+    let store = endpoint.server.store();
+    let mut requests = Vec::new();
     for message in post.frame.messages() {
-        match message {
-            Message::Request { id, .. } => requests.push(id.clone()),
-            _ if is_about_a_request(message) => {
-                is_for_elsewhere |= !active.session.deliver(message.clone())
-            }
-            _ => {}
+        if let RawMessage::Request { id, .. } = message {
+            requests.push(id.clone());
+        } else if is_about_a_request(message) && !active.session.deliver_raw(message.clone()) {
+            let body = String::from_utf8(message.encode().unwrap_or_default()).unwrap_or_default();
+            relay(&**store, Relayed::Message { session: id.into(), body }).await?;
         }
-    }
-    if is_for_elsewhere {
-        let relayed = Relayed::Message {
-            session: id.into(),
-            body: String::from_utf8_lossy(&post.body).into(),
-        };
-        relay(&**store, relayed).await?;
     }
     if endpoint.strict_ids && !requests.is_empty() {
         used_ids::claim(&**store, id, &requests, endpoint.idle_timeout).await?;

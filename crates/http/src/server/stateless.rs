@@ -2,15 +2,15 @@
 
 use futures_util::{StreamExt, stream};
 use http::{HeaderMap, StatusCode};
-use mcp_strata_core::{Error, Result, mirror};
+use mcp_strata_core::{Error, Result, wrong_params};
 use mcp_strata_server::{Server, session::Session};
 use mcp_strata_types::{
-    Method, Object,
-    envelope::{Frame, Message, code},
-    meta,
+    Method,
+    boundary::{self, Params},
+    envelope::{RawFrame, RawMessage, code},
+    json::{Kind, Node, View},
     methods::CallTool,
 };
-use serde_json::Value;
 
 use super::{
     Endpoint,
@@ -19,16 +19,12 @@ use super::{
 };
 use crate::{headers, sse::Event};
 
-pub fn named_version(params: &Object) -> Option<&str> {
-    params.get("_meta")?.get(meta::PROTOCOL_VERSION)?.as_str()
-}
-
 pub async fn handle(endpoint: &Endpoint, post: Post) -> Answer {
     match &post.frame {
-        Frame::Single(Message::Request { method, params, .. }) => {
+        RawFrame::Single(RawMessage::Request { method, params, .. }) => {
             check(&endpoint.server, &post.parts.headers, method, params)?
         }
-        Frame::Single(Message::Notification { .. }) => {
+        RawFrame::Single(RawMessage::Notification { .. }) => {
             let date = headers::text(&post.parts.headers, headers::VERSION).unwrap_or_default();
             endpoint
                 .server
@@ -71,34 +67,39 @@ pub async fn respond(endpoint: &Endpoint, mut call: Call, is_stateless: bool) ->
     ))
 }
 
-fn check(server: &Server, sent: &HeaderMap, method: &str, params: &Object) -> Result<()> {
+fn check(server: &Server, sent: &HeaderMap, method: &str, params: &Params) -> Result<()> {
     let versions = server.versions();
-    let Some(date) = named_version(params) else {
+    let Some(date) = params.named_version() else {
         let date = headers::text(sent, headers::VERSION).unwrap_or_default();
-        versions.find(date).ok_or_else(|| versions.refuse(date))?;
-        return Err(Error::invalid_params(format_args!(
-            "params._meta.{}: missing",
-            meta::PROTOCOL_VERSION
-        )));
+        let version = versions.find(date).ok_or_else(|| versions.refuse(date))?;
+        return Err(wrong_params(boundary::at_named_version(version, "missing")));
     };
     agree(sent, headers::VERSION, Some(&date), |value| value == date)?;
-    versions.find(date).ok_or_else(|| versions.refuse(date))?;
+    let version = versions.find(&date).ok_or_else(|| versions.refuse(&date))?;
     agree(sent, headers::METHOD, Some(&method), |value| value == method)?;
-    let Some(name) = mirror::name(method, params) else { return Ok(()) };
+    let Some(name) = params.target(version.facts(method)) else { return Ok(()) };
     agree(sent, headers::NAME, Some(&name), |value| value == name)?;
-    for argument in
-        if method == CallTool::NAME { server.mirrored_arguments(name) } else { Vec::new() }
-    {
-        let value = params.get("arguments").and_then(|arguments| argument.value(arguments));
+    if method != CallTool::NAME {
+        return Ok(());
+    }
+    for argument in server.mirrored_arguments(&name) {
+        let value = argument.value(params.arguments(version));
         let header = format!("{}{}", headers::PARAM_PREFIX, argument.name);
-        agree(sent, &header, value.map(|value| value as _), |text| match value {
-            Some(Value::String(value)) => text == value,
-            Some(Value::Number(number)) => text.parse().ok() == number.as_f64(),
-            Some(Value::Bool(flag)) => text.parse() == Ok(*flag),
-            _ => false,
-        })?;
+        let shown = value.map(Node::text);
+        let in_body = shown.as_ref().map(|text| text as _);
+        agree(sent, &header, in_body, |text| value.is_some_and(|value| says(text, value)))?;
     }
     Ok(())
+}
+
+/// Whether a header's text stands for this value.
+fn says(text: &str, value: Node<'_>) -> bool {
+    match value.kind() {
+        Kind::String => value.is_str(text),
+        Kind::Number => text.parse().ok() == View::from(value).as_f64(),
+        Kind::Boolean(flag) => text.parse() == Ok(flag),
+        _ => false,
+    }
 }
 
 /// A header must be there once if the body has its value, and not at all otherwise.
