@@ -96,6 +96,7 @@ mod manual {
         http: "docs/http.md",
         input: "docs/input.md",
         limits: "docs/limits.md",
+        messages: "docs/messages.md",
         server: "docs/server.md",
         testing: "docs/testing.md",
         transports: "docs/transports.md",

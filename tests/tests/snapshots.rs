@@ -52,7 +52,8 @@ impl Messages {
             seen.push(("fullest, with other arms", Sampler::Fullest(1).sample(&shape, "")));
         }
         for (label, sample) in seen {
-            let message: Value = serde_json::from_slice(&encode(sample)).unwrap();
+            let mut message: Value = serde_json::from_slice(&encode(sample)).unwrap();
+            message.sort_all_objects();
             *self.1.entry(method).or_default() +=
                 &format!("## {method} {kind}, {label}\n{}\n\n", layout(&message, 0));
         }

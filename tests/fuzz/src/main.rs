@@ -16,7 +16,7 @@ use mcp_strata::{
     http::{headers, sse},
     json, serde_json, stdio,
     transport::{Incoming, Outbox, session::*},
-    types::{Notification, Reading, Request, envelope},
+    types::{Notification, Reading, Request, Wire, envelope, message::Conversation},
 };
 
 pub trait TypeVisitor {
@@ -32,6 +32,7 @@ pub trait MethodVisitor {
 static PARSER: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("PARSER").as_deref() {
     Ok("framing") => framing,
     Ok("envelope") => |data| drop(envelope::parse(data, data.len() % 200)),
+    Ok("reader") => reader,
     Ok("decoders") => decoders,
     Ok("sse") => events,
     Ok("headers") => header_values,
@@ -60,6 +61,37 @@ fn framing(data: &[u8]) {
     let lines = data.split(|byte| *byte == b'\n').filter(|line| line.len() > 40 || !line.trim_ascii().is_empty());
     let read = read.iter().map(|item| if let Incoming::Message(line) = item { Some(&line[..]) } else { None });
     assert!(read.eq(lines.map(|line| Some(line).filter(|line| line.len() <= 40))));
+}
+
+/// Our reader against serde_json's, and decoding from text against decoding from a tree.
+fn reader(data: &[u8]) {
+    let Ok(text) = str::from_utf8(data) else { return };
+    let ours = mcp_strata::types::json::from_str::<Value>(text);
+    let Ok(theirs) = serde_json::from_str::<Value>(text) else {
+        // Only a lone surrogate is ours to read and theirs to refuse.
+        assert!(ours.is_err() || text.to_lowercase().contains("\\ud"), "{text}");
+        return;
+    };
+    assert!(is_same(&ours.unwrap(), &theirs), "{text}");
+    let direct = mcp_strata::model::CallToolResult::from_text(text);
+    assert_eq!(direct.is_ok(), mcp_strata::model::CallToolResult::from_json(theirs).is_ok(), "{text}");
+    for version in ProtocolVersion::ALL {
+        let Ok(message) = Conversation::new(*version).client_sent(text) else { continue };
+        message.write(ProtocolVersion::LATEST).ok();
+    }
+}
+
+/// Equality, but serde_json may read a float a few bits off.
+fn is_same(ours: &Value, theirs: &Value) -> bool {
+    match (ours, theirs) {
+        (Value::Array(ours), Value::Array(theirs)) => ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| is_same(a, b)),
+        (Value::Object(ours), Value::Object(theirs)) => ours.keys().eq(theirs.keys()) && ours.values().zip(theirs.values()).all(|(a, b)| is_same(a, b)),
+        (Value::Number(ours), Value::Number(theirs)) if theirs.is_f64() => {
+            let (ours, theirs) = (ours.as_f64().unwrap(), theirs.as_f64().unwrap());
+            (ours - theirs).abs() <= ours.abs() * 1e-14 + 1e-300
+        }
+        _ => ours == theirs,
+    }
 }
 
 /// Decodes a message as each revision's, and whatever decodes must encode or be refused for all.

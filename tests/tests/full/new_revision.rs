@@ -25,6 +25,11 @@ async fn main() -> mcp_strata::Result<()> {
 fn a_new_revision_costs_one_command() {
     let checkout = copy_of_checkout();
     let folder = checkout.path();
+    let runtime = folder.join("schema/runtime.json");
+    let mut needs: mcp_strata::Value = fs::read_to_string(&runtime).unwrap().parse().unwrap();
+    let retired = fs::read_to_string(folder.join("codegen/tests/small-retired.json")).unwrap();
+    needs["retired"]["2099-01-01"] = retired.parse().unwrap();
+    fs::write(runtime, needs.to_string()).unwrap();
     succeed(&mut cargo(
         folder,
         &["codegen", "add", "2099-01-01", "--from", "codegen/tests/small-schema.json"],

@@ -248,6 +248,7 @@ async fn the_greatest_limits_mean_no_limit() {
     let most = limits(|limits| {
         limits.message_bytes = usize::MAX;
         limits.nesting_depth = usize::MAX;
+        limits.tree_values = usize::MAX;
         limits.batch_length = usize::MAX;
         limits.calls_in_flight = usize::MAX;
         limits.tool_calls_per_second = u32::MAX;

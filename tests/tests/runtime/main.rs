@@ -1,9 +1,11 @@
 //! The tests that need only Rust. One binary, since linking is most of their cost.
 
 mod auth;
+mod boundary;
 mod client;
 mod config;
 mod consent;
+mod data;
 mod docs;
 mod errors;
 mod features;
@@ -11,8 +13,10 @@ mod http_client;
 mod http_server;
 mod input;
 mod liveness;
+mod notices;
 mod protection;
 mod protocol;
+mod reader;
 mod released;
 mod schemas;
 #[cfg(unix)]

@@ -1,0 +1,142 @@
+//! The runtime names no wire key and no method, so none can change under it unnoticed.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use mcp_strata::Value;
+use mcp_strata_tests::root;
+use proc_macro2::{TokenStream, TokenTree};
+
+const RUNTIME: [&str; 4] = ["core", "server", "client", "http"];
+
+const SCHEMA_KEYWORDS: &[&str] = &[
+    "$schema",
+    "anyOf",
+    "const",
+    "default",
+    "description",
+    "enum",
+    "format",
+    "items",
+    "maxItems",
+    "maxLength",
+    "maximum",
+    "minItems",
+    "minLength",
+    "minimum",
+    "oneOf",
+    "properties",
+    "required",
+    "title",
+    "type",
+];
+
+/// Words that are wire keys too, where they mean something else.
+const EXCEPTIONS: &[(&str, &[&str], &str)] = &[
+    ("server/src/schema/", SCHEMA_KEYWORDS, "JSON Schema's own keywords"),
+    ("server/src/offer/", SCHEMA_KEYWORDS, "reads the schemas of arguments"),
+    ("server/src/input/form.rs", SCHEMA_KEYWORDS, "rewrites a derived schema"),
+    ("core/src/mirror.rs", SCHEMA_KEYWORDS, "reads a tool's schema"),
+    ("server/src/offer/", &["resource"], "the kind of an offer, in messages"),
+    ("http/src/sse.rs", &["data", "id", "message"], "the fields of server-sent events"),
+    ("http/src/client/mod.rs", &["name", "value"], "the parts of a header, in messages"),
+    ("client/src/config/", &["id", "input", "name", "text", "url"], "config files"),
+    ("core/src/transport.rs", &["method"], "a field, for `Debug`"),
+    ("server/src/server.rs", &["name"], "a field, for `Debug`"),
+    ("client/src/config/", SCHEMA_KEYWORDS, "writes the schema of config files"),
+];
+
+/// The only files that ask which era a revision is of.
+const SEAMS: [&str; 4] = [
+    "client/src/era/mod.rs",
+    "core/src/negotiate.rs",
+    "http/src/server/post.rs",
+    "server/src/era/mod.rs",
+];
+
+fn sources(folder: &Path) -> Vec<PathBuf> {
+    let entries = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    entries.flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] }).collect()
+}
+
+/// Each file of the runtime by its path below `crates`, without its unit tests.
+fn runtime_files() -> Vec<(String, String)> {
+    let paths = RUNTIME.iter().flat_map(|name| sources(&root("crates").join(name).join("src")));
+    let read = |path: PathBuf| {
+        let name = path.strip_prefix(root("crates")).unwrap().to_string_lossy().replace('\\', "/");
+        let text = fs::read_to_string(&path).unwrap();
+        (name, text.split("#[cfg(test)]").next().unwrap().to_owned())
+    };
+    paths.map(read).collect()
+}
+
+/// Every method and member that any schema has.
+fn wire_words() -> BTreeSet<String> {
+    fn collect(json: &Value, words: &mut BTreeSet<String>) {
+        for (key, inner) in json.as_object().into_iter().flatten() {
+            if inner.get("is").is_some() || inner.get("direction").is_some() {
+                words.insert(key.clone());
+            }
+            collect(inner, words);
+        }
+    }
+    let mut words = BTreeSet::from(["input_required".into(), "complete".into()]);
+    for path in sources(&root("schema")).iter().filter(|path| path.ends_with("shapes.json")) {
+        collect(&fs::read_to_string(path).unwrap().parse().unwrap(), &mut words);
+    }
+    words
+}
+
+fn literals(tokens: TokenStream) -> Vec<String> {
+    let of_token = |token| match token {
+        TokenTree::Group(group) => literals(group.stream()),
+        TokenTree::Literal(literal) => {
+            let text = literal.to_string();
+            let inside = text.trim_start_matches(['b', 'r', '#']).trim_end_matches('#');
+            vec![inside.trim_matches(['"', '\\']).to_owned()]
+        }
+        _ => Vec::new(),
+    };
+    tokens.into_iter().flat_map(of_token).collect()
+}
+
+#[test]
+fn no_wire_key_or_method_is_written_by_hand() {
+    let words = wire_words();
+    assert!(words.contains("requestState") && words.contains("tools/call"));
+    let mut found = BTreeSet::new();
+    let mut used = BTreeSet::new();
+    for (file, text) in runtime_files() {
+        for literal in literals(text.parse().unwrap()) {
+            let is_family = ["/list", "tasks/", "resources/"].contains(&literal.as_str());
+            if !words.contains(&literal) && !is_family {
+                continue;
+            }
+            let excuses = |(place, allowed, _): &(&str, &[&str], &str)| {
+                file.starts_with(place) && allowed.contains(&literal.as_str())
+            };
+            match EXCEPTIONS.iter().position(excuses) {
+                Some(exception) => used.insert(exception),
+                None => found.insert(format!("{file}: {literal}")),
+            };
+        }
+        let builds_json = text.contains("json!(") && !file.starts_with("client/src/config/");
+        if builds_json || text.contains(" meta::") {
+            found.insert(format!("{file}: json! or a key of `meta`"));
+        }
+    }
+    assert!(found.is_empty(), "use the generated types instead: {found:#?}");
+    let unused = (0..EXCEPTIONS.len()).filter(|exception| !used.contains(exception));
+    assert_eq!(unused.map(|exception| EXCEPTIONS[exception].2).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn only_the_seams_ask_for_the_era() {
+    let asks = |(_, text): &(String, String)| text.contains(".handshake");
+    let files: BTreeSet<_> =
+        runtime_files().into_iter().filter(asks).map(|(file, _)| file).collect();
+    assert_eq!(files, SEAMS.map(String::from).into());
+}
