@@ -6,10 +6,10 @@ use mcp_strata_core::{Error, Result, decode_params, lock, wrong_params};
 use mcp_strata_types::{Json, Method, Object, boundary::Params, envelope::code, methods::*, model};
 
 use crate::{
-    Context, Partial, Resource,
+    Context, Partial, Resource, Tool,
     chain::Request,
     changes, millis,
-    offer::{List, Listed, Offers},
+    offer::{List, Listed, Offers, Running},
     session::Peer,
 };
 
@@ -38,15 +38,19 @@ pub async fn handle(Request { method, params, context }: Request) -> Result<Json
     let version = context.version();
     let has_tools = context.server().0.settings.capabilities.tools.is_some();
     if method == CallTool::NAME && has_tools && CallTool::is_in(version) {
-        let (call, arguments) = params.tool_call(version).map_err(wrong_params)?;
-        let tool = find(&context, &call.name, |offers| &offers.tools)?;
-        let running = tool.start(arguments, context.clone());
-        // The handler has its arguments, and may take long.
-        drop((call, params));
+        let (tool, running) = start_tool(params, &context)?;
         return tool.finish(running.await?, &context);
     }
     // Boxed, so that the future of a tool call is not as large as that of every other method.
     Box::pin(handle_other(&method, params, &context)).await
+}
+
+/// Not `async`, so that the params take no room while the handler runs.
+fn start_tool(params: Params, context: &Context) -> Result<(Arc<Tool>, Running)> {
+    let (call, arguments) = params.tool_call(context.version()).map_err(wrong_params)?;
+    let tool = find(context, &call.name, |offers| &offers.tools)?;
+    let running = tool.start(arguments, context.clone());
+    Ok((tool, running))
 }
 
 async fn handle_other(method: &str, params: Params, cx: &Context) -> Result<Json> {

@@ -17,8 +17,8 @@ use mcp_strata_types::{Object, boundary, envelope::code};
 pub use prompt::Prompt;
 pub use resource::Resource;
 use serde_json::Value;
-pub(crate) use tool::TaskMode;
 pub use tool::Tool;
+pub(crate) use tool::{Running, TaskMode};
 pub use uri_template::UriTemplate;
 
 use crate::Context;

@@ -23,7 +23,7 @@ pub struct Tool {
     run: Run,
 }
 
-type Running = BoxFuture<'static, Result<ToolOutput>>;
+pub(crate) type Running = BoxFuture<'static, Result<ToolOutput>>;
 type Run = Box<dyn Fn(Node<'_>, Context) -> Result<Running, DecodeError> + Send + Sync>;
 
 struct Checks {

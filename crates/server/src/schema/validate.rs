@@ -190,7 +190,9 @@ impl Run<'_> {
         let Keywords { properties, patterns, required, .. } = *found;
         required.map_or(Ok(()), |names| require(names, json))?;
         // Tags first: a wrong arm of a recursive union must fail before it descends.
-        if json.members().any(|(_, value)| matches!(value.kind(), Kind::List | Kind::Object)) {
+        // The root is no arm.
+        let is_nested = |(_, value): (_, View)| matches!(value.kind(), Kind::List | Kind::Object);
+        if self.depth > 1 && json.members().any(is_nested) {
             for (name, value) in json.members().filter(|(_, value)| value.kind() == Kind::String) {
                 if let Some(tag) = properties.and_then(|all| all.get(&*name)?.get("const")) {
                     self.assert("const", tag, value).map_err(|error| error.at(&name))?;

@@ -171,6 +171,7 @@ impl<'a> Node<'a> {
     }
 
     /// The contents of what is known to be a string.
+    #[inline]
     pub(crate) fn contents(self) -> Cow<'a, str> {
         let inside = &self.document.text[self.start_of(self.entry) + 1..self.end as usize - 1];
         if self.entry_at(self.entry) & ESCAPED == 0 {
@@ -215,7 +216,37 @@ impl<'a> Node<'a> {
 
     /// The value of a member.
     pub fn get(self, key: &str) -> Option<Self> {
-        self.members().find(|(name, _)| name.is_str(key)).map(|(_, value)| value)
+        let mut rest = self.children(Kind::Object);
+        while rest.next != rest.stop {
+            let is_wanted = match self.entry_at(rest.next) {
+                escaped if escaped & ESCAPED != 0 => rest.clone().next()?.is_str(key),
+                start => self.is_plain_key(start as usize, key),
+            };
+            rest.next += 1;
+            if is_wanted {
+                return rest.next();
+            }
+            rest.next = self.entry_after(rest.next);
+        }
+        None
+    }
+
+    /// Compares a key that has no escape, without looking for its end.
+    #[inline]
+    fn is_plain_key(self, start: usize, wanted: &str) -> bool {
+        let (text, end) = (self.document.text.as_bytes(), start + 1 + wanted.len());
+        text.get(end) == Some(&b'"')
+            && text[start + 1..end] == *wanted.as_bytes()
+            && !wanted.contains('"')
+    }
+
+    /// The first entry that is not part of a value.
+    #[inline]
+    fn entry_after(self, entry: u32) -> u32 {
+        match self.byte(self.start_of(entry)) {
+            b'{' | b'[' => self.entry_at(entry + 1),
+            _ => entry + 1,
+        }
     }
 
     /// The members of an object, sorted by key.
@@ -294,6 +325,7 @@ pub(crate) fn too_many_values(limit: usize) -> DecodeError {
 }
 
 /// The values directly inside a list, or the keys and values inside an object.
+#[derive(Clone)]
 pub struct Items<'a> {
     parent: Node<'a>,
     next: u32,
@@ -303,16 +335,13 @@ pub struct Items<'a> {
 impl<'a> Iterator for Items<'a> {
     type Item = Node<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Node<'a>> {
         let (parent, entry) = (self.parent, self.next);
         if entry == self.stop {
             return None;
         }
-        self.next = match parent.byte(parent.start_of(entry)) {
-            b'{' | b'[' => parent.entry_at(entry + 1),
-            _ => entry + 1,
-        };
+        self.next = parent.entry_after(entry);
         // The index holds no ends, which halves its size. A value ends before what follows it.
         let mut end = if self.next == self.stop {
             parent.end as usize - 1
@@ -334,6 +363,16 @@ impl<'a> Iterator for Members<'a> {
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        Some((self.0.next()?, self.0.next()?))
+        let Items { parent, next: entry, stop } = self.0;
+        if entry == stop {
+            return None;
+        }
+        // A key is one entry, and ends at the last quote before its value.
+        let mut end = parent.start_of(entry + 1) - 1;
+        while parent.byte(end - 1) != b'"' {
+            end -= 1;
+        }
+        self.0.next += 1;
+        Some((Node { document: parent.document, entry, end: end as u32 }, self.0.next()?))
     }
 }

@@ -75,21 +75,21 @@ pub(super) fn is_space(byte: u8) -> bool {
 /// A quick fingerprint of each key of one object, which spares most messages an exact search.
 #[derive(Default)]
 struct KeyPrints {
-    prints: [u32; 32],
+    prints: [u32; 24],
     count: usize,
 }
 
 impl KeyPrints {
-    /// Notes a key. True only if the object has certainly not had it.
+    /// Notes a key, with its quotes. True only if the object has certainly not had it.
     #[inline]
     fn is_new(&mut self, key: &[u8]) -> bool {
-        let tail = &key[key.len().saturating_sub(12)..];
-        let mix = |sum: u32, byte: &u8| sum.wrapping_mul(33) ^ u32::from(*byte);
-        let print = tail.iter().fold(key.len() as u32, mix);
-        if self.count == self.prints.len() || self.prints[..self.count].contains(&print) {
+        let length = key.len();
+        let print = u32::from_le_bytes([key[1], key[length / 2], key[length - 2], length as u8]);
+        if self.prints.iter().take(self.count).any(|earlier| *earlier == print) {
             return false;
         }
-        self.prints[self.count] = print;
+        let Some(free) = self.prints.get_mut(self.count) else { return false };
+        *free = print;
         self.count += 1;
         true
     }
@@ -130,20 +130,25 @@ impl Scanner<'_> {
 
     #[inline]
     fn note(&mut self, entry: u32) {
-        let entries = &mut self.index.entries;
-        if entries.len() == entries.capacity() {
-            // Plain doubling could outgrow the text, though a byte adds one entry at most.
-            let most_to_come = self.bytes.len() - self.at + MAX_DEPTH;
-            entries.reserve_exact(entries.len().min(most_to_come));
+        if self.index.entries.len() == self.index.entries.capacity() {
+            self.grow();
         }
-        entries.push(entry);
+        self.index.entries.push(entry);
     }
 
+    /// Plain doubling could outgrow the text, though a byte adds one entry at most.
+    #[cold]
+    fn grow(&mut self) {
+        let most_to_come = self.bytes.len() - self.at + MAX_DEPTH;
+        self.index.entries.reserve_exact(self.index.entries.len().min(most_to_come));
+    }
+
+    #[inline(always)]
     fn value(&mut self, depth: usize, most_items: usize) -> Result<(), Fault> {
         let first = self.peek().ok_or(Fault::Syntax)?;
         self.index.weight += 1;
         if first == b'"' {
-            return self.string();
+            return self.string().map(drop);
         }
         self.note(self.at as u32);
         match first {
@@ -167,6 +172,7 @@ impl Scanner<'_> {
         }
     }
 
+    #[inline(never)]
     fn members(&mut self, depth: usize) -> Result<(), Fault> {
         if self.take(b'}') {
             return Ok(());
@@ -178,8 +184,7 @@ impl Scanner<'_> {
                 return Err(Fault::Syntax);
             }
             let start = self.at;
-            self.string()?;
-            let is_escaped = self.index.entries.last().is_some_and(|key| key & ESCAPED != 0);
+            let is_escaped = self.string()?;
             if is_escaped || !keys.is_new(&self.bytes[start..self.at]) {
                 self.index.may_repeat_keys = true;
             }
@@ -191,6 +196,7 @@ impl Scanner<'_> {
         }
     }
 
+    #[inline(never)]
     fn items(&mut self, depth: usize, most: usize) -> Result<(), Fault> {
         if self.take(b']') {
             return Ok(());
@@ -245,24 +251,30 @@ impl Scanner<'_> {
         if self.at > start { Ok(()) } else { Err(Fault::Syntax) }
     }
 
-    fn string(&mut self) -> Result<(), Fault> {
-        let mut entry = self.at as u32;
-        let mut at = self.at + 1;
+    /// Returns whether it has an escape.
+    #[inline(always)]
+    fn string(&mut self) -> Result<bool, Fault> {
+        let start = self.at as u32;
+        let end = self.at + 1 + plain_length(&self.bytes[self.at + 1..]);
+        let is_escaped = self.bytes.get(end) != Some(&b'"');
+        self.at = 1 + if is_escaped { self.closing_quote(end)? } else { end };
+        self.note(if is_escaped { start | ESCAPED } else { start });
+        Ok(is_escaped)
+    }
+
+    #[inline(never)]
+    fn closing_quote(&self, mut at: usize) -> Result<usize, Fault> {
         loop {
             at += plain_length(&self.bytes[at..]);
             match self.bytes[at..] {
-                [b'"', ..] => break,
+                [b'"', ..] => return Ok(at),
                 [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => at += 2,
                 [b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => {
                     at += 6;
                 }
                 _ => return Err(Fault::Syntax),
             }
-            entry |= ESCAPED;
         }
-        self.at = at + 1;
-        self.note(entry);
-        Ok(())
     }
 }
 
