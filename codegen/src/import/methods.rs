@@ -18,8 +18,9 @@ pub fn find(types: &mut BTreeMap<String, Def>) -> Result<BTreeMap<String, Method
             continue;
         };
         let stem = message.strip_suffix("Request");
+        // Any other type may have a constant member that happens to be called `method`.
         if stem.is_none() && !message.ends_with("Notification") {
-            bail!("{message} has a method, but is named neither …Request nor …Notification");
+            continue;
         }
         let listed = |unions: &[&str]| {
             let arm = Ty::Ref(message.clone());
@@ -34,14 +35,14 @@ pub fn find(types: &mut BTreeMap<String, Def>) -> Result<BTreeMap<String, Method
         };
         let params = match fields.get("params").map(|field| &field.ty) {
             Some(Ty::Ref(params)) => params.clone(),
-            None | Some(Ty::Object(_)) => {
+            None | Some(Ty::Object(_) | Ty::Map(_) | Ty::Any) => {
                 let params = format!("{message}Params");
                 types.entry(params.clone()).or_insert(Def::Struct(Fields::new()));
                 params
             }
             Some(other) => bail!("{message}.params must be an object, not {other}"),
         };
-        let result = stem.map(|stem| result_of(stem, types)).transpose()?;
+        let result = stem.map(|stem| result_of(stem, types));
         let method = Method { message: message.clone(), direction, params, result };
         if let Some(other) = methods.insert(name.clone(), method) {
             bail!("{message} and {} both define the method `{name}`", other.message);
@@ -53,13 +54,16 @@ pub fn find(types: &mut BTreeMap<String, Def>) -> Result<BTreeMap<String, Method
     Ok(methods)
 }
 
-fn result_of(stem: &str, types: &BTreeMap<String, Def>) -> Result<String> {
+/// A request that names no result of its own has the schema's `Result`, or an empty one.
+fn result_of(stem: &str, types: &mut BTreeMap<String, Def>) -> String {
     for name in [format!("{stem}Result"), "Result".into()] {
         match types.get(&name) {
-            Some(Def::Struct(_) | Def::Union(_)) => return Ok(name),
-            Some(Def::Alias(Ty::Ref(target))) => return Ok(target.clone()),
+            Some(Def::Struct(_) | Def::Union(_)) => return name,
+            Some(Def::Alias(Ty::Ref(target))) => return target.clone(),
             _ => {}
         }
     }
-    bail!("{stem}Request has no result: define {stem}Result or Result as an object")
+    let name = format!("{stem}Result");
+    types.entry(name.clone()).or_insert(Def::Struct(Fields::new()));
+    name
 }

@@ -1,7 +1,10 @@
 //! Reads the definitions of a corrected official schema into [`Shapes`].
 
+mod keywords;
 mod methods;
 mod node;
+mod references;
+mod simplify;
 mod tidy;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -26,22 +29,33 @@ pub fn definitions_key(schema: &Value) -> Result<&'static str> {
 }
 
 pub fn import(schema: &Value, names: &Names) -> Result<Shapes> {
-    let root = Node::root(schema, definitions_key(schema)?);
-    let mut importer =
-        Importer { root: root.clone(), names, types: BTreeMap::new(), open: BTreeSet::new() };
+    let key = definitions_key(schema)?;
+    let mut definitions = references::resolve(schema, key)?;
+    if simplify::has_only_copies(&schema[key]) {
+        simplify::name_copies(&mut definitions);
+    }
+    let ignored = simplify::simplify(&mut definitions);
+    let definitions = Value::Object(definitions);
+    let root = Node::root(&definitions, key);
+    let shapes = Shapes { format: FORMAT, ignored, ..Shapes::default() };
+    let mut importer = Importer { root: root.clone(), names, shapes, open: BTreeSet::new() };
     for (name, _) in root.members() {
         importer.reference(&name, &root)?;
     }
-    let mut types = importer.types;
-    tidy::tidy(&mut types, names);
-    let methods = methods::find(&mut types)?;
-    Ok(Shapes { format: FORMAT, methods, types })
+    let mut shapes = importer.shapes;
+    let is_ours = |pointer: &String| {
+        pointer.split('/').nth(1).is_some_and(|name| names.ours.contains_key(name))
+    };
+    shapes.ignored.retain(|pointer| !is_ours(pointer));
+    tidy::tidy(&mut shapes, names);
+    shapes.methods = methods::find(&mut shapes.types)?;
+    Ok(shapes)
 }
 
 struct Importer<'a> {
     root: Node<'a>,
     names: &'a Names,
-    types: BTreeMap<String, Def>,
+    shapes: Shapes,
     /// The definitions being read, to end recursion.
     open: BTreeSet<String>,
 }
@@ -55,7 +69,8 @@ struct Place<'a> {
 
 impl Place<'_> {
     fn default_name(self) -> String {
-        let field = self.field.rsplit('/').next().unwrap_or_default().to_upper_camel_case();
+        let field = self.field.rsplit('/').next().unwrap_or_default();
+        let field = field.replace(|c: char| !c.is_ascii_alphanumeric(), " ").to_upper_camel_case();
         let suffix = if self.owner.ends_with(&field) { "Body" } else { &field };
         format!("{}{suffix}", self.owner)
     }
@@ -67,23 +82,20 @@ impl<'a> Importer<'a> {
         let Some(node) = self.root.child(name) else {
             bail!("{}: there is no definition `{name}`", from.pointer);
         };
-        if !name.starts_with(|c: char| c.is_ascii_alphabetic())
-            || !name.chars().all(|c| c.is_ascii_alphanumeric())
-        {
-            bail!("{}: a definition's name must be letters and digits", node.pointer);
-        }
-        if !self.types.contains_key(name) {
+        if !self.shapes.types.contains_key(name) {
             if self.open.insert(name.into()) {
                 let def = match self.names.ours.get(name) {
                     Some(ty) => Def::Alias(ty.clone()),
                     None => self.definition(name, &node)?,
                 };
-                self.types.insert(name.into(), def);
+                self.shapes.types.insert(name.into(), def);
             } else if !matches!(node.kind()?, Kind::Struct | Kind::Union | Kind::AllOf) {
-                bail!("{}: an alias cannot contain itself", node.pointer);
+                // An alias cannot contain itself.
+                self.ignore(from, "$ref");
+                return Ok(Ty::Any);
             }
         }
-        Ok(match self.types.get(name) {
+        Ok(match self.shapes.types.get(name) {
             Some(Def::Alias(ty)) => ty.clone(),
             _ => Ty::Ref(name.into()),
         })
@@ -91,6 +103,7 @@ impl<'a> Importer<'a> {
 
     fn definition(&mut self, name: &str, node: &Node<'a>) -> Result<Def> {
         let item = Place { owner: name, field: "Item" };
+        self.describe(name.into(), node);
         Ok(match node.kind()? {
             Kind::Plain(ty) => Def::Alias(ty),
             Kind::Ref(target) => Def::Alias(self.reference(target, node)?),
@@ -102,18 +115,41 @@ impl<'a> Importer<'a> {
             Kind::Union => {
                 self.union(name, node.arms().into_iter().map(|arm| vec![arm]).collect())?
             }
-            Kind::AllOf => match &node.alternatives(&self.root)?[..] {
-                [parts] => Def::Struct(self.fields(name, parts)?),
-                several => self.union(name, several.to_vec())?,
+            Kind::AllOf => match node.alternatives(&self.root)?.as_deref() {
+                Some([parts]) => Def::Struct(self.fields(name, parts)?),
+                Some(several) => self.union(name, several.to_vec())?,
+                None => {
+                    let first = self.first_part(node);
+                    self.definition(name, &first)?
+                }
             },
         })
+    }
+
+    /// Only objects can be merged. Of any other `allOf`, the first part gives the type.
+    fn first_part(&mut self, node: &Node<'a>) -> Node<'a> {
+        self.ignore(node, "allOf");
+        node.parts().swap_remove(0)
+    }
+
+    fn ignore(&mut self, node: &Node<'a>, keyword: &str) {
+        let below_root = &node.pointer[self.root.pointer.len()..];
+        self.shapes.ignored.insert(format!("{below_root}/{keyword}"));
+    }
+
+    fn describe(&mut self, place: String, node: &Node<'a>) {
+        if let Some(text) = node.get("description").and_then(Value::as_str) {
+            self.shapes.descriptions.entry(place).or_insert(text.into());
+        }
     }
 
     fn ty(&mut self, node: &Node<'a>, place: Place<'_>) -> Result<Ty> {
         if self.names.is_opaque(place.owner, place.field) {
             let node = node.resolve(&self.root)?;
-            if matches!(node.kind()?, Kind::Struct) {
-                return Ok(Ty::Object(self.fields(&place.default_name(), &[node])?));
+            if matches!(node.kind()?, Kind::Struct | Kind::AllOf)
+                && let Some([parts]) = node.alternatives(&self.root)?.as_deref()
+            {
+                return Ok(Ty::Object(self.fields(&place.default_name(), parts)?));
             }
         }
         match node.kind()? {
@@ -121,6 +157,10 @@ impl<'a> Importer<'a> {
             Kind::Ref(target) => self.reference(target, node),
             Kind::List(items) => Ok(Ty::List(self.ty(&items, place)?.into())),
             Kind::Map(values) => self.map(&values, place),
+            Kind::AllOf if node.alternatives(&self.root)?.is_none() => {
+                let first = self.first_part(node);
+                self.ty(&first, place)
+            }
             _ => self.hoist(place, node, |this, name| this.definition(name, node)),
         }
     }
@@ -133,7 +173,7 @@ impl<'a> Importer<'a> {
     }
 
     /// Names an inline type: as the table says if that name is free or means the same, else
-    /// Parent+Field.
+    /// Parent+Field, with a number if that is taken too.
     fn hoist(
         &mut self,
         place: Place<'_>,
@@ -141,13 +181,17 @@ impl<'a> Importer<'a> {
         read: impl Fn(&mut Self, &str) -> Result<Def>,
     ) -> Result<Ty> {
         let preferred = self.names.hoisted(place.owner, place.field).cloned();
-        for name in preferred.into_iter().chain([place.default_name()]) {
+        let numbered = (2..100).map(|count| format!("{}{count}", place.default_name()));
+        let names = preferred.into_iter().chain([place.default_name()]).chain(numbered);
+        for name in names.filter(|name| !references::is_taken(name)) {
             if self.root.child(&name).is_some() {
                 self.reference(&name, node)?;
             }
             let def = read(self, &name)?;
-            let is_free = !self.open.contains(&name) || self.types.contains_key(&name);
-            if is_free && *self.types.entry(name.clone()).or_insert_with(|| def.clone()) == def {
+            let is_free = !self.open.contains(&name) || self.shapes.types.contains_key(&name);
+            if is_free
+                && *self.shapes.types.entry(name.clone()).or_insert_with(|| def.clone()) == def
+            {
                 return Ok(Ty::Ref(name));
             }
         }
@@ -162,12 +206,28 @@ impl<'a> Importer<'a> {
     /// The fields of the object that satisfies all `parts`. A later part refines an earlier one.
     fn fields(&mut self, owner: &str, parts: &[Node<'a>]) -> Result<Fields> {
         let properties = parts.iter().filter_map(|part| part.child("properties"));
-        let members: BTreeMap<_, _> = properties.flat_map(|node| node.members()).collect();
+        let mut members: BTreeMap<String, Node> = BTreeMap::new();
+        for (name, node) in properties.flat_map(|node| node.members()) {
+            if members.contains_key(&name) && matches!(node.kind()?, Kind::Plain(Ty::Any)) {
+                continue;
+            }
+            let Some(refined) = members.insert(name, node.clone()) else { continue };
+            for bound in ["minimum", "maximum", "minItems", "maxItems"] {
+                if refined.get(bound).is_some() && node.get(bound).is_none() {
+                    self.ignore(&refined, bound);
+                }
+            }
+        }
+        let required: Vec<_> = parts.iter().flat_map(Node::required).collect();
         let mut fields = Fields::new();
         for (name, node) in members {
-            let required = parts.iter().any(|part| part.requires(&name));
-            let field = self.field(&node, Place { owner, field: &name }, required)?;
+            let is_required = required.contains(&name.as_str());
+            let field = self.field(&node, Place { owner, field: &name }, is_required)?;
+            self.describe(format!("{owner}.{name}"), &node);
             fields.insert(name, field);
+        }
+        for name in required {
+            fields.entry(name.into()).or_insert(Field::new(Ty::Any, Presence::Required));
         }
         Ok(fields)
     }

@@ -1,14 +1,10 @@
-//! One schema inside the official file, with its JSON pointer for errors.
+//! One schema that has been simplified, with its JSON pointer for errors.
 
 use anyhow::{Result, bail};
 use serde_json::Value;
 
-use crate::{errata::SUPPLIED, shapes::Ty};
-
-/// Keywords that say nothing about a value's shape.
-const ANNOTATIONS: &[&str] =
-    &["description", "title", "$schema", "$comment", "default", "examples", "deprecated", "format"];
-const BOUNDS: &[&str] = &["minimum", "maximum", "minItems", "maxItems", SUPPLIED];
+use super::keywords::{escape, without_annotations};
+use crate::shapes::Ty;
 
 #[derive(Clone)]
 pub struct Node<'a> {
@@ -33,8 +29,8 @@ pub enum Kind<'a> {
 }
 
 impl<'a> Node<'a> {
-    pub fn root(schema: &'a Value, key: &str) -> Self {
-        Self::at(&schema[key], format!("/{key}"))
+    pub fn root(definitions: &'a Value, key: &str) -> Self {
+        Self::at(definitions, format!("/{key}"))
     }
 
     fn at(value: &'a Value, pointer: String) -> Self {
@@ -46,8 +42,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn child(&self, key: &str) -> Option<Self> {
-        let token = key.replace('~', "~0").replace('/', "~1");
-        Some(Self::at(self.get(key)?, format!("{}/{token}", self.pointer)))
+        Some(Self::at(self.get(key)?, format!("{}/{}", self.pointer, escape(key))))
     }
 
     pub fn members(&self) -> Vec<(String, Self)> {
@@ -72,8 +67,8 @@ impl<'a> Node<'a> {
         self.get("type").is_some_and(|ty| ty == "null")
     }
 
-    pub fn requires(&self, name: &str) -> bool {
-        self.items("required").iter().any(|item| item.value == name)
+    pub fn required(&self) -> Vec<&'a str> {
+        self.items("required").iter().filter_map(|item| item.value.as_str()).collect()
     }
 
     /// The first string constant among an object's properties.
@@ -109,95 +104,71 @@ impl<'a> Node<'a> {
     }
 
     /// Multiplies an `allOf` out: each alternative is a list of plain objects that all hold.
-    pub fn alternatives(&self, root: &Self) -> Result<Vec<Vec<Self>>> {
+    /// Gives `None` if a part is no object.
+    pub fn alternatives(&self, root: &Self) -> Result<Option<Vec<Vec<Self>>>> {
         self.multiply(root, 0)
     }
 
-    fn multiply(&self, root: &Self, depth: usize) -> Result<Vec<Vec<Self>>> {
+    fn multiply(&self, root: &Self, depth: usize) -> Result<Option<Vec<Vec<Self>>>> {
         if depth > 16 {
             bail!("{}: `allOf` contains itself", self.pointer);
         }
-        match self.kind()? {
-            Kind::Struct | Kind::Plain(Ty::Object(_)) => Ok(vec![vec![self.clone()]]),
-            Kind::Ref(_) => self.resolve(root)?.multiply(root, depth + 1),
-            Kind::Union => {
-                let arms = self.arms().into_iter().map(|arm| arm.multiply(root, depth + 1));
-                Ok(arms.collect::<Result<Vec<_>>>()?.concat())
+        let each = |nodes: Vec<Self>| -> Result<Option<Vec<_>>> {
+            nodes.iter().map(|node| node.multiply(root, depth + 1)).collect()
+        };
+        Ok(match self.kind()? {
+            Kind::Struct | Kind::Plain(Ty::Object(_) | Ty::Any) => Some(vec![vec![self.clone()]]),
+            Kind::Ref(_) => self.resolve(root)?.multiply(root, depth + 1)?,
+            Kind::Union => each(self.arms())?.map(|arms| arms.concat()),
+            Kind::AllOf => {
+                each(self.parts())?.map(|parts| parts.into_iter().fold(vec![vec![]], product))
             }
-            Kind::AllOf => self.items("allOf").iter().try_fold(vec![vec![]], |heads, part| {
-                let tails = part.multiply(root, depth + 1)?;
-                let join = |head: &Vec<Self>| {
-                    tails.iter().map(|tail| [&head[..], tail].concat()).collect::<Vec<_>>()
-                };
-                Ok(heads.iter().flat_map(join).collect())
-            }),
-            _ => bail!("{}: only objects can be merged with `allOf`", self.pointer),
-        }
+            _ => None,
+        })
     }
 
-    /// What this schema is. Any keyword that the answer does not account for is an error.
+    pub fn parts(&self) -> Vec<Self> {
+        self.items("allOf")
+    }
+
+    /// What this schema is.
     pub fn kind(&self) -> Result<Kind<'a>> {
-        let (kind, understood) = self.classify()?;
-        let known = |key: &str| [understood, ANNOTATIONS, BOUNDS].iter().any(|k| k.contains(&key));
-        match self.members().iter().find(|(key, _)| !known(key)) {
-            Some((key, node)) => {
-                bail!("{}: the keyword `{key}` is not understood here", node.pointer)
-            }
-            None => Ok(kind),
-        }
-    }
-
-    fn classify(&self) -> Result<(Kind<'a>, &'static [&'static str])> {
-        let pointer = &self.pointer;
-        if !self.value.is_object() && *self.value != true {
-            bail!("{pointer}: expected a schema, found {}", self.value);
-        }
-        // Beside a constant, a reference has nothing to add.
-        if let Some(target) = self.get("$ref").filter(|_| self.get("const").is_none()) {
-            let local =
-                |t: &'a str| t.strip_prefix("#/$defs/").or(t.strip_prefix("#/definitions/"));
-            let Some(name) = target.as_str().and_then(local) else {
-                bail!("{pointer}/$ref: only references to this file's definitions are understood");
-            };
-            return Ok((Kind::Ref(name), &["$ref"]));
+        if !self.value.is_object() {
+            bail!("{}: expected a schema, found {}", self.pointer, self.value);
         }
         if let Some(value) = self.get("const") {
-            if !value.is_string() && !value.is_i64() {
-                bail!("{pointer}/const: only string and integer constants are understood");
-            }
-            return Ok((Kind::Plain(Ty::Const(value.clone())), &["const", "type", "$ref"]));
+            return Ok(Kind::Plain(Ty::Const(value.clone())));
         }
-        if self.get("enum").is_some() {
-            let Some(values) = strings(self.items("enum").iter().map(|item| Some(item.value)))
-            else {
-                bail!("{pointer}/enum: only strings are understood");
-            };
-            return Ok((Kind::Enum(values), &["enum", "type"]));
+        if let Some(name) = self.get("$ref").and_then(|to| to.as_str()?.strip_prefix("#/$defs/")) {
+            return Ok(Kind::Ref(name));
+        }
+        if let Some(values) = strings(self.items("enum").iter().map(|item| Some(item.value))) {
+            return Ok(Kind::Enum(values));
         }
         if self.get("allOf").is_some() {
-            return Ok((Kind::AllOf, &["allOf"]));
-        }
-        if !self.arms().is_empty() {
-            let constants = strings(self.arms().iter().map(|arm| arm.get("const")));
-            return Ok((constants.map_or(Kind::Union, Kind::Enum), &["anyOf", "oneOf"]));
+            return Ok(Kind::AllOf);
         }
         let mut types = self.items("type");
         types.retain(|ty| !(self.null_removed && ty.value == "null"));
         types.extend(self.child("type").filter(|ty| !ty.value.is_array()));
+        // Only a field can be an `Option`.
+        if self.arms().iter().any(Self::is_null) || types.iter().any(|ty| ty.value == "null") {
+            return Ok(Kind::Plain(Ty::Any));
+        }
+        if !self.arms().is_empty() {
+            let constants = strings(self.arms().iter().map(|arm| arm.get("const")));
+            return Ok(constants.map_or(Kind::Union, Kind::Enum));
+        }
         Ok(match &types[..] {
-            [] => (Kind::Plain(Ty::Any), &[]),
-            [ty] if ty.value == "object" => (
-                self.object()?,
-                &["type", "properties", "required", "additionalProperties", "propertyNames"],
-            ),
+            [] => Kind::Plain(Ty::Any),
+            [ty] if ty.value == "object" => self.object(),
             [ty] if ty.value == "array" => {
-                let any = Kind::Plain(Ty::List(Ty::Any.into()));
-                (self.child("items").map_or(any, Kind::List), &["type", "items"])
+                self.child("items").map_or(Kind::Plain(Ty::List(Ty::Any.into())), Kind::List)
             }
-            [ty] => (Kind::Plain(ty.scalar()?), &["type"]),
+            [ty] => Kind::Plain(ty.scalar()?),
             several => match several.iter().map(Self::scalar).collect::<Result<Vec<_>>>()? {
-                arms if arms == [Ty::String, Ty::Integer] => (Kind::Plain(Ty::Id), &["type"]),
-                arms => (Kind::Scalars(arms), &["type"]),
+                arms if arms == [Ty::String, Ty::Integer] => Kind::Plain(Ty::Id),
+                arms => Kind::Scalars(arms),
             },
         })
     }
@@ -208,48 +179,36 @@ impl<'a> Node<'a> {
             Some("boolean") => Ty::Boolean,
             Some("integer") => Ty::Integer,
             Some("number") => Ty::Number,
-            _ => bail!("{}: the type {} is not understood here", self.pointer, self.value),
+            _ => bail!("{}: {} is not a type of JSON Schema", self.pointer, self.value),
         })
     }
 
-    fn object(&self) -> Result<Kind<'a>> {
-        if let Some(names) = self.child("propertyNames")
-            && !matches!(names.kind()?, Kind::Plain(Ty::String))
-        {
-            bail!("{}: constraints on property names are not understood", names.pointer);
+    fn object(&self) -> Kind<'a> {
+        let has_properties = self.child("properties").is_some_and(|all| !all.members().is_empty());
+        match self.child("additionalProperties") {
+            _ if has_properties || !self.required().is_empty() => Kind::Struct,
+            Some(closed) if *closed.value == false => Kind::Struct,
+            Some(values) => Kind::Map(values),
+            None => Kind::Plain(Ty::free_object()),
         }
-        let properties = self.child("properties").map(|node| node.members()).unwrap_or_default();
-        let declared = |name: &Self| properties.iter().any(|(key, _)| name.value == key);
-        if let Some(name) = self.items("required").iter().find(|name| !declared(name)) {
-            bail!("{}: {} is required but not declared", name.pointer, name.value);
-        }
-        let rest = self.child("additionalProperties");
-        let rest = rest.filter(|rest| !matches!(rest.kind(), Ok(Kind::Plain(Ty::Any))));
-        Ok(match (properties.is_empty(), rest) {
-            (true, None) => Kind::Plain(Ty::free_object()),
-            (false, None) => Kind::Struct,
-            (true, Some(rest)) if *rest.value == serde_json::json!({"not": {}}) => Kind::Struct,
-            (true, Some(rest)) => Kind::Map(rest),
-            (false, Some(rest)) => {
-                bail!("{}: a constraint on other members is not understood", rest.pointer)
-            }
-        })
     }
+}
+
+fn product<'a>(heads: Vec<Vec<Node<'a>>>, tails: Vec<Vec<Node<'a>>>) -> Vec<Vec<Node<'a>>> {
+    let mut joined = Vec::new();
+    for head in &heads {
+        joined.extend(tails.iter().map(|tail| [&head[..], tail].concat()));
+    }
+    joined
 }
 
 fn strings<'a>(values: impl Iterator<Item = Option<&'a Value>>) -> Option<Vec<String>> {
-    let values = values.map(|value| Some(value?.as_str()?.to_owned()));
-    values.collect::<Option<Vec<_>>>().filter(|values| !values.is_empty())
-}
-
-fn without_annotations(value: &Value) -> Value {
-    match value {
-        Value::Array(items) => items.iter().map(without_annotations).collect(),
-        Value::Object(members) => members
-            .iter()
-            .filter(|(key, value)| !(ANNOTATIONS.contains(&key.as_str()) && value.is_string()))
-            .map(|(key, value)| (key.clone(), without_annotations(value)))
-            .collect(),
-        other => other.clone(),
+    let mut distinct: Vec<String> = Vec::new();
+    for value in values {
+        let value = value?.as_str()?;
+        if !distinct.iter().any(|known| known == value) {
+            distinct.push(value.into());
+        }
     }
+    (!distinct.is_empty()).then_some(distinct)
 }

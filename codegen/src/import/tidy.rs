@@ -1,13 +1,14 @@
 //! Gives one thing one name and one kind in every revision, without changing its wire shape.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    shapes::{Def, Ty},
+    shapes::{Def, Shapes, Ty},
     tables::Names,
 };
 
-pub fn tidy(types: &mut BTreeMap<String, Def>, names: &Names) {
+pub fn tidy(shapes: &mut Shapes, names: &Names) {
+    let types = &mut shapes.types;
     for (old, new) in &names.renamed {
         if move_struct(types, old, new) {
             let rename = &mut |ty: &mut Ty| {
@@ -25,11 +26,43 @@ pub fn tidy(types: &mut BTreeMap<String, Def>, names: &Names) {
         }
     }
     let nested = types.clone();
-    for (name, def) in types {
+    for (name, def) in types.iter_mut() {
         if let Def::Union(arms) = def {
             arms.clear();
             flatten(&Ty::Ref(name.clone()), &nested, arms, &mut Vec::new());
         }
+    }
+    break_cycles(shapes);
+}
+
+/// A struct can hold itself only through a list or a map. Any other such field stays JSON.
+fn break_cycles(shapes: &mut Shapes) {
+    for owner in shapes.types.keys().cloned().collect::<Vec<_>>() {
+        for (name, field) in shapes.fields(&owner).cloned().unwrap_or_default() {
+            if holds(&field.ty, &owner, &shapes.types, &mut BTreeSet::new())
+                && let Some(Def::Struct(fields)) = shapes.types.get_mut(&owner)
+            {
+                shapes.ignored.insert(format!("/{owner}/properties/{name}"));
+                fields.entry(name).and_modify(|field| field.ty = Ty::Any);
+            }
+        }
+    }
+}
+
+fn holds(
+    ty: &Ty,
+    wanted: &str,
+    types: &BTreeMap<String, Def>,
+    seen: &mut BTreeSet<String>,
+) -> bool {
+    let Ty::Ref(name) = ty else { return false };
+    if name == wanted || !seen.insert(name.clone()) {
+        return name == wanted;
+    }
+    match types.get(name) {
+        Some(Def::Struct(fields)) => fields.values().any(|f| holds(&f.ty, wanted, types, seen)),
+        Some(Def::Union(arms)) => arms.iter().any(|arm| holds(arm, wanted, types, seen)),
+        _ => false,
     }
 }
 
