@@ -9,11 +9,14 @@ use std::{
 use anyhow::{Context, Result, ensure};
 
 use crate::{
+    align,
+    decisions::{Decisions, Open, Undecided},
     emit,
     errata::Erratum,
     import,
+    shapes::Shapes,
     source::{self, Pin},
-    tree::{Changes, Files, Revision, Schemas, read_json},
+    tree::{Changes, DECISIONS, Files, Schemas, read_decisions, read_json},
 };
 
 /// The arguments of `cargo codegen add`.
@@ -36,6 +39,9 @@ pub struct NewRevision {
     /// Use these errata instead of inheriting the previous revision's
     #[arg(long, value_name = "FILE")]
     pub errata: Option<PathBuf>,
+    /// Take the safe default for each decision, and list them
+    #[arg(long)]
+    pub accept: bool,
     /// Neither build the workspace nor record the new snapshots
     #[arg(long)]
     pub no_build: bool,
@@ -58,7 +64,7 @@ pub fn add(root: &Path, new: &NewRevision) -> Result<()> {
 fn plan(root: &Path, new: &NewRevision) -> Result<Files> {
     let date = &new.date;
     ensure!(is_date(date), "`{date}` is not a date of the form YYYY-MM-DD");
-    let mut schemas = Schemas::load(root)?;
+    let schemas = Schemas::load(root)?;
     let newest = &schemas.revisions.last().context("schema/ has no revision")?.date;
     ensure!(date > newest, "{date} is not after the newest revision, {newest}");
 
@@ -82,17 +88,78 @@ fn plan(root: &Path, new: &NewRevision) -> Result<Files> {
     let shapes = import::import(&schema, &schemas.names)?;
 
     let sha256 = source::sha256(&bytes);
-    let pin = Pin { address, commit: new.commit.clone(), sha256, extends: None };
+    let pin = Pin { address, commit: new.commit.clone(), sha256, extends: None, feature: None };
     let folder = Path::new("schema").join(date);
     let own = [
         (folder.join("source.json"), serde_json::to_string_pretty(&pin)? + "\n"),
         (folder.join("errata.json"), serde_json::to_string_pretty(&errata)? + "\n"),
         (folder.join("shapes.json"), shapes.to_text()?),
     ];
-    schemas.revisions.push(Revision { date: date.clone(), shapes });
+    note_ignored(&shapes);
+    let written = read_decisions(&root.join(&folder))?;
+    let Settled { schemas, decisions, open } = settle(root, date, &shapes, written)?;
+    note_renames(&schemas);
+    let (safe, risky): (Vec<_>, Vec<_>) = open.iter().cloned().partition(|open| open.is_safe);
+    if !risky.is_empty() || !safe.is_empty() && !new.accept {
+        let open = if new.accept { risky } else { open };
+        return Err(Undecided { date: date.clone(), open }.into());
+    }
     let mut files = emit::all(&schemas)?;
     files.extend(own);
+    if !safe.is_empty() {
+        let path = folder.join(DECISIONS);
+        println!("Accepted these defaults. Review them in {}:", path.display());
+        safe.iter().for_each(|open| println!("{open}"));
+        files.insert(path, decisions.into_text()?);
+    }
     Ok(files)
+}
+
+/// A revision with every safe default taken.
+struct Settled {
+    schemas: Schemas,
+    decisions: Decisions,
+    /// All that was not decided in writing.
+    open: Vec<Open>,
+}
+
+fn settle(root: &Path, date: &str, shapes: &Shapes, mut decisions: Decisions) -> Result<Settled> {
+    let mut open = Vec::new();
+    loop {
+        let mut schemas = Schemas::load(root)?;
+        schemas.push(date, shapes.clone(), &decisions)?;
+        let is_new = |open: &Open| open.is_safe && !decisions.0.contains_key(&open.subject);
+        let (safe, risky): (Vec<_>, Vec<_>) =
+            emit::open_decisions(&schemas)?.into_iter().partition(is_new);
+        if safe.is_empty() {
+            open.extend(risky);
+            return Ok(Settled { schemas, decisions, open });
+        }
+        decisions.0.extend(safe.iter().map(|open| (open.subject.clone(), open.choice.clone())));
+        open.extend(safe);
+    }
+}
+
+pub fn note_ignored(shapes: &Shapes) {
+    if !shapes.ignored.is_empty() {
+        let count = shapes.ignored.len();
+        eprintln!(
+            "note: no type enforces {count} of the constraints; see `ignored` in shapes.json"
+        );
+    }
+}
+
+/// A guess is never accepted, since two things can have one shape and mean something else.
+fn note_renames(schemas: &Schemas) {
+    let [.., before, now] = &schemas.revisions[..] else { return };
+    let likely = align::likely_renames(&before.shapes, &now.shapes);
+    if !likely.is_empty() {
+        eprintln!(
+            "note: these look like renames. If so, add them to schema/{}/{DECISIONS}:",
+            now.date
+        );
+        likely.iter().for_each(|open| eprintln!("{open}"));
+    }
 }
 
 /// Snapshots come from the real encoder, so recording them also proves that the workspace builds
@@ -108,7 +175,7 @@ fn record_snapshots(root: &Path) -> Result<()> {
     Ok(())
 }
 
-fn is_date(text: &str) -> bool {
+pub fn is_date(text: &str) -> bool {
     let parts: Vec<u32> = text.split('-').filter_map(|part| part.parse().ok()).collect();
     let [year, month, day] = parts[..] else { return false };
     let leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);

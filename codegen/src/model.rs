@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, bail};
 
 use crate::{
+    decisions::SHAPED_UNTIL,
     shapes::{Def, Direction, FORMAT, Field, Fields, Presence, Shapes, Ty},
-    tables::Rules,
     tree::Revision,
 };
 
@@ -27,17 +27,17 @@ pub struct Model {
 }
 
 impl Model {
-    /// A field keeps the type that it first had, so that a new revision changes no user's code.
-    pub fn merge(revisions: &[Revision], rules: &Rules) -> Result<Self> {
+    /// A field keeps its type and its presence, so that a new revision changes no user's code.
+    pub fn merge(revisions: &[Revision]) -> Result<Self> {
         let mut model = Self::default();
         model.shapes.format = FORMAT;
-        let mut merger = Merger { model, revisions, rules, revision: 0, problems: Vec::new() };
+        let mut merger = Merger { model, revisions, revision: 0, problems: Vec::new() };
         for revision in 0..revisions.len() {
             merger.revision = revision;
             merger.add_revision();
         }
         if !merger.problems.is_empty() {
-            bail!("the model needs a decision:\n- {}", merger.problems.join("\n- "));
+            bail!("the model cannot hold this revision:\n- {}", merger.problems.join("\n- "));
         }
         Ok(merger.model)
     }
@@ -55,7 +55,6 @@ impl Model {
 struct Merger<'a> {
     model: Model,
     revisions: &'a [Revision],
-    rules: &'a Rules,
     revision: usize,
     problems: Vec<String>,
 }
@@ -77,7 +76,11 @@ impl Merger<'_> {
             match (&method.result, &dated.result) {
                 (Some(model), Some(dated)) => self.pair(model, dated),
                 (None, None) => {}
-                _ => self.conflict(name, &method.message, "a message of the other kind", ""),
+                _ => self.problems.push(format!(
+                    "`{name}` is a request in one revision and a notification in another. \
+                     Rename {} in decisions.json, to make it a method of its own",
+                    dated.message
+                )),
             }
         }
     }
@@ -86,19 +89,13 @@ impl Merger<'_> {
         self.model.present.entry(key).or_default().insert(self.revision);
     }
 
-    fn conflict(&mut self, place: &str, owner: &str, now: &str, before: &str) {
-        let date = &self.revisions[self.revision].date;
-        let earlier = self.model.revisions_of(owner).filter(|index| *index != self.revision);
-        let earlier: Vec<_> = earlier.map(|index| self.revisions[index].date.as_str()).collect();
-        self.problems.push(format!(
-            "{place} is {now} in {date}, but {before} in {}. Reconcile them in schema/names.json, \
-             or with an erratum",
-            earlier.join(", ")
-        ));
+    fn may_reshape(&self) -> bool {
+        self.revisions[self.revision].date.as_str() <= SHAPED_UNTIL
     }
 
     fn pair(&mut self, name: &str, dated_name: &str) {
-        let dated = &self.revisions[self.revision].shapes.types[dated_name];
+        let shapes = &self.revisions[self.revision].shapes;
+        let dated = &shapes.types[dated_name];
         self.mark(name.into());
         let known = self.model.shapes.types.get(name).cloned();
         if let Def::Alias(_) = dated {
@@ -113,9 +110,14 @@ impl Merger<'_> {
         self.model.shapes.types.insert(name.into(), def.clone());
         match (&mut def, dated) {
             (Def::Struct(model), Def::Struct(dated)) => self.fields(name, model, dated),
-            (Def::Enum(model), Def::Enum(dated)) => self.parts(name, model, dated),
+            (Def::Enum(model), Def::Enum(dated)) => {
+                let meant =
+                    dated.iter().map(|value| shapes.value_in_model(dated_name, value).into());
+                self.parts(name, model, &meant.collect::<Vec<String>>());
+            }
             (Def::Union(model), Def::Union(dated)) => self.parts(name, model, dated),
-            (model, dated) => self.conflict(name, name, dated.kind(), model.kind()),
+            // A type never changes kind. The conversion goes through JSON.
+            _ => {}
         }
         self.model.shapes.types.insert(name.into(), def);
     }
@@ -136,47 +138,42 @@ impl Merger<'_> {
 
     fn fields(&mut self, owner: &str, model: &mut Fields, dated: &Fields) {
         for (name, field) in model.iter_mut() {
-            if dated.get(name).is_some_and(|dated| dated.presence == field.presence) {
-                continue;
+            let is_same = dated.get(name).is_some_and(|dated| dated.presence == field.presence);
+            if !is_same && self.may_reshape() {
+                field.presence = Presence::Optional;
             }
-            let place = format!("{owner}.{name}");
-            if !field.is_option()
-                && !field.is_fixed()
-                && dated.get(name).is_none_or(Field::is_option)
-                && !self.rules.loosened.contains(&place)
-            {
-                let date = &self.revisions[self.revision].date;
-                self.problems.push(format!(
-                    "{place} is required before {date} and not in it, which turns the model's field \
-                     into an Option. To accept that, list it under `loosened` in schema/rules.json"
-                ));
-            }
-            field.presence = Presence::Optional;
         }
         for (name, dated) in dated {
-            let place = format!("{owner}.{name}");
-            self.mark(place.clone());
-            let new = || Field::new(unconstrained(&dated.ty), Presence::Optional);
+            self.mark(format!("{owner}.{name}"));
+            let new = || in_model(dated, Presence::Optional);
             let field = model.entry(name.clone()).or_insert_with(new);
-            if !self.ty(&mut field.ty, &dated.ty) {
-                self.conflict(&place, &place, &dated.ty.to_string(), &field.ty.to_string());
-            }
+            self.ty(&mut field.ty, &dated.ty);
         }
     }
 
-    /// Returns whether the two types can be converted.
-    fn ty(&mut self, model: &mut Ty, dated: &Ty) -> bool {
+    fn ty(&mut self, model: &mut Ty, dated: &Ty) {
         match (&mut *model, dated) {
-            (Ty::Ref(model), Ty::Ref(dated)) => self.pair(model, dated),
-            (Ty::List(model), Ty::List(dated)) | (Ty::Map(model), Ty::Map(dated)) => {
-                return self.ty(model, dated);
+            (Ty::Ref(model), Ty::Ref(dated)) if model == dated || self.is_akin(model, dated) => {
+                self.pair(model, dated);
             }
-            (Ty::Object(_), Ty::Any) => *model = Ty::Any,
-            (Ty::Object(_) | Ty::Any, Ty::Object(_)) | (Ty::Number, Ty::Integer) => {}
-            (model, dated) => return model == dated,
+            (Ty::List(model), Ty::List(dated)) | (Ty::Map(model), Ty::Map(dated)) => {
+                self.ty(model, dated);
+            }
+            (Ty::Object(_), Ty::Any) if self.may_reshape() => *model = Ty::Any,
+            _ => {}
         }
-        true
     }
+
+    /// Whether two types of different names in one place are to be converted part by part.
+    fn is_akin(&self, model: &str, dated: &str) -> bool {
+        let shapes = &self.revisions[self.revision].shapes;
+        let kind = self.model.shapes.types.get(model).map(Def::kind);
+        self.may_reshape() || kind == Some(shapes.types[dated].kind())
+    }
+}
+
+fn in_model(dated: &Field, presence: Presence) -> Field {
+    Field { key: dated.key.clone(), ..Field::new(unconstrained(&dated.ty), presence) }
 }
 
 /// A type without what any one revision demands of opaque members.
@@ -194,7 +191,7 @@ fn loosen(def: &Def) -> Def {
     // The runtime fills `_meta` in, so application code never has to.
     let field = |name: &str, field: &Field| {
         let presence = if name == "_meta" { Presence::Optional } else { field.presence };
-        Field::new(unconstrained(&field.ty), presence)
+        in_model(field, presence)
     };
     match def {
         Def::Struct(fields) => {

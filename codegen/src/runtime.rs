@@ -79,7 +79,8 @@ impl<'a> Surface<'a> {
         needs
     }
 
-    fn has(&self, need: &str) -> bool {
+    /// Whether it has a type, a method or a place.
+    pub fn has(&self, need: &str) -> bool {
         let is_named =
             |shapes: &&Shapes| shapes.types.contains_key(need) || shapes.methods.contains_key(need);
         self.0.iter().any(is_named) || self.find(need).is_some()
@@ -89,7 +90,7 @@ impl<'a> Surface<'a> {
 /// A key may itself hold dots, so the whole path is tried first.
 fn find_in<'a>(fields: &'a Fields, path: &str) -> Option<(&'a str, &'a Field)> {
     if let Some((key, field)) = fields.get_key_value(path) {
-        return Some((key, field));
+        return Some((field.key(key), field));
     }
     let (outer, inner) = path.split_once('.')?;
     match &fields.get(outer)?.ty {
@@ -99,6 +100,33 @@ fn find_in<'a>(fields: &'a Fields, path: &str) -> Option<(&'a str, &'a Field)> {
 }
 
 impl Runtime {
+    /// The model's types that the runtime's own messages cannot be written without.
+    pub fn essential_types(&self, model: &Shapes) -> BTreeSet<String> {
+        let mut unseen: Vec<String> = self.types.iter().cloned().collect();
+        for method in self.methods.keys().filter_map(|name| model.methods.get(name)) {
+            unseen.extend([&method.params].into_iter().chain(&method.result).cloned());
+        }
+        let mut essential = BTreeSet::new();
+        while let Some(name) = unseen.pop() {
+            let Some(mut def) = model.types.get(&name).cloned() else { continue };
+            if let Def::Struct(fields) = &mut def {
+                fields.retain(|_, field| !field.is_option());
+            }
+            if essential.insert(name) {
+                unseen.extend(def.references());
+            }
+        }
+        essential
+    }
+
+    /// Whether the runtime reads or writes this member itself.
+    pub fn uses(&self, owner: &str, member: &str) -> bool {
+        let is_used = |place: &String| {
+            self.members.contains(place) || self.keys.values().any(|key| key == place)
+        };
+        crate::tables::places(owner, member).iter().any(is_used)
+    }
+
     /// What a revision has dropped of the runtime's needs, without a word in `retired`.
     pub fn lost(&self, before: &Surface, now: &Surface, date: &str) -> Vec<String> {
         let is_retired = |need: &str| self.retired.get(date).is_some_and(|all| all.contains(need));

@@ -8,7 +8,7 @@ use serde_json::{Number, Value};
 /// The version of the `shapes.json` format.
 pub const FORMAT: u32 = 1;
 
-/// The members of an object, by wire name.
+/// The members of an object, by their key in the model.
 pub type Fields = BTreeMap<String, Field>;
 
 /// Every definition and method of a schema.
@@ -18,6 +18,15 @@ pub struct Shapes {
     pub format: u32,
     pub methods: BTreeMap<String, Method>,
     pub types: BTreeMap<String, Def>,
+    /// The constraints that no type enforces, as pointers below the definitions.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub ignored: BTreeSet<String>,
+    /// The schema's own words on each `Type` and `Type.field`, which are never stored.
+    #[serde(skip)]
+    pub descriptions: BTreeMap<String, String>,
+    /// What decisions have renamed: each `Type` or enum's `Type.value`, with its name in the model.
+    #[serde(skip)]
+    pub renamed: BTreeMap<String, String>,
 }
 
 /// A named type.
@@ -65,6 +74,9 @@ pub struct Field {
     /// The greatest value of a number, or length of a list.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max: Option<Number>,
+    /// Its key on the wire, if that is another than in the model.
+    #[serde(skip)]
+    pub key: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -95,9 +107,19 @@ pub enum Direction {
     Both,
 }
 
+/// A method that returns with another meaning is kept under `name#Message`.
+pub fn method_on_wire(key: &str) -> &str {
+    key.split_once('#').map_or(key, |(name, _)| name)
+}
+
 impl Field {
     pub fn new(ty: Ty, presence: Presence) -> Self {
-        Self { presence, ty, supplied: None, min: None, max: None }
+        Self { presence, ty, supplied: None, min: None, max: None, key: None }
+    }
+
+    /// The key on the wire of the field that the model calls `name`.
+    pub fn key<'a>(&'a self, name: &'a str) -> &'a str {
+        self.key.as_deref().unwrap_or(name)
     }
 
     /// Whether the Rust field is an `Option`.
@@ -188,6 +210,11 @@ impl Shapes {
         }
     }
 
+    /// What the model calls a value of an enum.
+    pub fn value_in_model<'a>(&'a self, owner: &str, value: &'a str) -> &'a str {
+        self.renamed.get(&format!("{owner}.{value}")).map_or(value, String::as_str)
+    }
+
     /// The definitions that `earlier` has too, unchanged with all that they contain.
     pub fn unchanged_since(&self, earlier: &Shapes) -> BTreeSet<String> {
         let same = self.types.iter().filter(|(name, def)| earlier.types.get(*name) == Some(def));
@@ -206,9 +233,14 @@ impl Shapes {
         let mut value = serde_json::to_value(self)?;
         value.sort_all_objects();
         let (methods, types) = (expand(&value["methods"], 1, 1), expand(&value["types"], 3, 1));
-        Ok(format!(
-            "{{\n \"format\": {FORMAT},\n \"methods\": {methods},\n \"types\": {types}\n}}\n"
-        ))
+        let mut text =
+            format!("{{\n \"format\": {FORMAT},\n \"methods\": {methods},\n \"types\": {types}");
+        if !self.ignored.is_empty() {
+            let lines: Vec<_> =
+                self.ignored.iter().map(|at| format!("  {}", Value::from(&**at))).collect();
+            text += &format!(",\n \"ignored\": [\n{}\n ]", lines.join(",\n"));
+        }
+        Ok(text + "\n}\n")
     }
 }
 

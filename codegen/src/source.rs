@@ -1,6 +1,6 @@
 //! Official schema files: their pins, and reading them from a path or the network.
 
-use std::{fs, path::Path, time::Duration};
+use std::{fs, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ pub const REPOSITORY: &str =
     "https://raw.githubusercontent.com/modelcontextprotocol/modelcontextprotocol";
 
 /// `schema/<date>/source.json`: which official file the shapes came from.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Pin {
     pub address: String,
@@ -23,6 +23,9 @@ pub struct Pin {
     /// For an extension, the revision that it builds on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub extends: Option<String>,
+    /// For an extension that is not always built, its Cargo feature.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feature: Option<String>,
 }
 
 pub fn sha256(bytes: &[u8]) -> String {
@@ -43,11 +46,21 @@ pub fn obtain(file: Option<&Path>, address: &str) -> Result<Vec<u8>> {
     if let Some(file) = file {
         return fs::read(file).with_context(|| format!("cannot read {}", file.display()));
     }
-    let request = ureq::get(address).config().timeout_global(Some(Duration::from_secs(60))).build();
-    let body = request.call().and_then(|mut response| response.body_mut().read_to_vec());
-    body.with_context(|| {
+    download(address).with_context(|| {
         format!("cannot download {address}; a local copy can be given with --from")
     })
+}
+
+#[cfg(feature = "command")]
+fn download(address: &str) -> Result<Vec<u8>> {
+    let timeout = Some(std::time::Duration::from_secs(60));
+    let request = ureq::get(address).config().timeout_global(timeout).build();
+    Ok(request.call()?.body_mut().read_to_vec()?)
+}
+
+#[cfg(not(feature = "command"))]
+fn download(_: &str) -> Result<Vec<u8>> {
+    anyhow::bail!("that needs the feature `command`")
 }
 
 pub fn parse(bytes: &[u8]) -> Result<Value> {

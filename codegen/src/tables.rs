@@ -59,13 +59,15 @@ pub enum Gap {
     Required,
     /// It constrains a member of an opaque object. Without a rule a misfit is refused.
     Checked,
+    /// It lacks a field that the model requires, or makes it optional.
+    Absent,
+    /// It has a value of another type in a field, or another kind of type.
+    Retyped,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rules {
-    /// Fields that began as required and are optional in the model.
-    pub loosened: BTreeSet<String>,
     /// Messages whose params or result can be those of any method, and are converted by it.
     #[serde(default)]
     pub open: BTreeSet<String>,
@@ -79,6 +81,15 @@ pub const REFUSE: &str = "refuse";
 /// The rule that lets a later revision's field travel among the unknown members.
 pub const KEEP: &str = "keep";
 
+/// The rule that fills an absent field with the emptiest value of its type.
+pub const EMPTY: &str = "empty";
+
+/// The rule that converts a value through JSON, and keeps one that does not fit in `extra`.
+pub const AS_JSON: &str = "as_json";
+
+/// The rule that takes one constant for another.
+pub const CONSTANT: &str = "constant";
+
 impl Rules {
     pub fn keeps(&self, owner: &str, field: &str) -> bool {
         self.find(Gap::MissingField, owner, field) == Some(KEEP)
@@ -91,6 +102,16 @@ impl Rules {
 }
 
 impl Gap {
+    pub const ALL: [Self; 7] = [
+        Self::MissingArm,
+        Self::MissingField,
+        Self::Narrower,
+        Self::Required,
+        Self::Checked,
+        Self::Absent,
+        Self::Retyped,
+    ];
+
     pub fn key(self) -> &'static str {
         match self {
             Self::MissingArm => "missing_arm",
@@ -98,9 +119,11 @@ impl Gap {
             Self::Narrower => "narrower",
             Self::Required => "required",
             Self::Checked => "checked",
+            Self::Absent => "absent",
+            Self::Retyped => "retyped",
         }
     }
 }
 
-/// One line in our own words for each main type.
+/// One line in our own words for each `Type`, and each place of a field or an enum's value.
 pub type Summaries = BTreeMap<String, String>;

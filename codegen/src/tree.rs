@@ -10,26 +10,38 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::de::DeserializeOwned;
 
 use crate::{
+    align,
+    decisions::Decisions,
     runtime::{Runtime, Surface},
     shapes::{FORMAT, Shapes},
-    tables::{Names, Rules, Summaries},
+    source::Pin,
+    stray,
+    tables::{Gap, Names, Rules, Summaries},
 };
 
 /// The folder in which every file is generated.
 pub const GENERATED: &str = "crates/types/src/generated";
+
+/// The file of a revision's decisions.
+pub const DECISIONS: &str = "decisions.json";
 
 /// File contents by path, relative to the workspace.
 pub type Files = BTreeMap<PathBuf, String>;
 
 pub struct Revision {
     pub date: String,
+    /// With the model's names.
     pub shapes: Shapes,
+    /// Its own, and those of the revisions before it.
+    pub decisions: Decisions,
 }
 
 /// Everything that generation reads.
+#[derive(Default)]
 pub struct Schemas {
     /// Oldest first.
     pub revisions: Vec<Revision>,
+    /// By name, and then oldest first.
     pub extensions: Vec<Extension>,
     pub names: Names,
     pub rules: Rules,
@@ -39,39 +51,81 @@ pub struct Schemas {
 
 pub struct Extension {
     pub name: String,
+    pub date: String,
     /// The date of the revision whose types it repeats.
     pub base: String,
+    /// The Cargo feature that builds it, unless the runtime needs it.
+    pub feature: Option<String>,
     pub shapes: Shapes,
 }
 
 impl Schemas {
     pub fn load(root: &Path) -> Result<Self> {
         let schema = root.join("schema");
-        let mut revisions = Vec::new();
-        for date in folders(&schema)?.into_iter().filter(|name| name != "extensions") {
-            revisions.push(Revision { shapes: read_shapes(&schema.join(&date))?, date });
-        }
-        let mut extensions = Vec::new();
-        for name in folders(&schema.join("extensions"))? {
-            let folder = schema.join("extensions").join(&name);
-            let pin: crate::source::Pin = read_json(&folder.join("source.json"))?;
-            let base = pin.extends.with_context(|| format!("extension {name} has no `extends`"))?;
-            extensions.push(Extension { name, base, shapes: read_shapes(&folder)? });
-        }
-        Ok(Self {
-            revisions,
-            extensions,
+        let mut schemas = Self {
             names: read_json(&schema.join("names.json"))?,
             rules: read_json(&schema.join("rules.json"))?,
             runtime: read_json(&schema.join("runtime.json"))?,
             summaries: read_json(&schema.join("summaries.json"))?,
-        })
+            ..Self::default()
+        };
+        for date in folders(&schema)?.into_iter().filter(|name| name != "extensions") {
+            let folder = schema.join(&date);
+            // Decisions are written before their revision is added.
+            let is_to_come =
+                folder.join(DECISIONS).exists() && !folder.join("source.json").exists();
+            if !is_to_come {
+                schemas.push(&date, read_shapes(&folder)?, &read_decisions(&folder)?)?;
+            }
+        }
+        for name in folders(&schema.join("extensions"))? {
+            let parent = schema.join("extensions").join(&name);
+            for date in folders(&parent)? {
+                let folder = parent.join(&date);
+                let pin = read_json(&folder.join("source.json"))?;
+                schemas.push_extension(&name, &date, pin, read_shapes(&folder)?)?;
+            }
+        }
+        Ok(schemas)
     }
 
-    /// A revision with the extensions that build on it or on an earlier one.
+    /// Adds the newest revision.
+    pub fn push(&mut self, date: &str, mut shapes: Shapes, own: &Decisions) -> Result<()> {
+        let mut decisions = self.revisions.last().map(|r| r.decisions.clone()).unwrap_or_default();
+        decisions.0.extend(own.0.clone());
+        let as_written = shapes.clone();
+        align::align(&mut shapes, &decisions, &self.revisions)
+            .and_then(|()| stray::ensure_none(own, &as_written, &shapes, &self.revisions))
+            .with_context(|| format!("in schema/{date}/{DECISIONS}"))?;
+        for gap in Gap::ALL {
+            let rules = own.all(gap.key()).map(|(place, rule)| (place.into(), rule.into()));
+            self.rules.gaps.entry(gap).or_default().extend(rules);
+        }
+        self.revisions.push(Revision { date: date.into(), shapes, decisions });
+        Ok(())
+    }
+
+    pub fn push_extension(
+        &mut self,
+        name: &str,
+        date: &str,
+        pin: Pin,
+        mut shapes: Shapes,
+    ) -> Result<()> {
+        let base = pin.extends.with_context(|| format!("extension {name} has no `extends`"))?;
+        align::separate_keys(&mut shapes, &[]);
+        let (name, date) = (name.into(), date.into());
+        self.extensions.push(Extension { name, date, base, feature: pin.feature, shapes });
+        self.extensions.sort_by_key(|extension| (extension.name.clone(), extension.date.clone()));
+        Ok(())
+    }
+
+    /// A revision with the runtime's extensions that build on it or on an earlier one.
     pub fn surface(&self, revision: usize) -> Surface<'_> {
-        let Revision { date, shapes } = &self.revisions[revision];
-        let extensions = self.extensions.iter().filter(|extension| extension.base <= *date);
+        let Revision { date, shapes, .. } = &self.revisions[revision];
+        let is_there =
+            |extension: &&Extension| extension.feature.is_none() && extension.base <= *date;
+        let extensions = self.extensions.iter().filter(is_there);
         Surface([shapes].into_iter().chain(extensions.map(|extension| &extension.shapes)).collect())
     }
 
@@ -83,10 +137,17 @@ impl Schemas {
     }
 }
 
-fn read_shapes(folder: &Path) -> Result<Shapes> {
+pub fn read_shapes(folder: &Path) -> Result<Shapes> {
     let shapes: Shapes = read_json(&folder.join("shapes.json"))?;
     ensure!(shapes.format == FORMAT, "{}: unknown format {}", folder.display(), shapes.format);
     Ok(shapes)
+}
+
+pub fn read_decisions(folder: &Path) -> Result<Decisions> {
+    let path = folder.join(DECISIONS);
+    let decisions = if path.exists() { read_json(&path)? } else { Decisions::default() };
+    decisions.validate().with_context(|| format!("{} is not valid", path.display()))?;
+    Ok(decisions)
 }
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {

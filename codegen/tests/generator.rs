@@ -1,5 +1,7 @@
 //! The generator, on copies of `schema/`.
 
+mod changed;
+
 use std::{
     collections::BTreeMap,
     fs,
@@ -125,50 +127,150 @@ fn bad_input_is_refused_by_name() {
     assert!(refusal(&schema, &[DATE]).contains("nothing was changed"));
 }
 
+/// Adds a schema without building, after writing these decisions.
+fn add_schema(
+    tree: &TempDir,
+    schema: &Value,
+    decisions: &str,
+    words: &[&str],
+) -> anyhow::Result<()> {
+    let (file, folder) =
+        (tempfile::NamedTempFile::new().unwrap(), tree.path().join("schema").join(DATE));
+    fs::write(&file, schema.to_string()).unwrap();
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join("decisions.json"), decisions).unwrap();
+    add(tree, &[&[DATE, "--no-build", "--from", file.path().to_str().unwrap()], words].concat())
+}
+
 #[test]
-fn what_needs_a_decision_says_where_it_goes() {
-    let video =
-        json!({"type": "object", "properties": {"type": {"const": "video"}}, "required": ["type"]});
-    let mut arms = small()["$defs"]["ContentBlock"]["anyOf"].take();
-    arms.as_array_mut().unwrap().push(video);
+fn every_decision_is_listed_at_once_and_accepted_in_writing() {
+    let lines = [
+        r#""absent Implementation.version": "empty""#,
+        r#""missing_arm ContentBlock.ContentBlockVideo": "refuse""#,
+        r#""rename Task": "TaskV2""#,
+        r#""retyped ImageContent.type": "constant""#,
+        r#""retyped ResourceLink.name": "as_json""#,
+    ];
+    let tree = tree();
+    let error =
+        add_schema(&tree, &changed::schema(), changed::DECISIONS, &[]).unwrap_err().to_string();
+    assert!(lines.iter().all(|line| error.contains(line)), "{error}");
+
+    add_schema(&tree, &changed::schema(), changed::DECISIONS, &["--accept"]).unwrap();
+    let read = |path: &str| fs::read_to_string(tree.path().join(path)).unwrap();
+    let written = read("schema/2099-01-01/decisions.json");
+    assert!(lines.iter().all(|line| written.contains(line)), "{written}");
+    assert!(read("schema/2099-01-01/shapes.json").contains("/Tool/properties/name/pattern"));
+    codegen::check(tree.path()).unwrap();
+    assert!(
+        codegen::diff(tree.path(), "2026-07-28", DATE)
+            .unwrap()
+            .contains("+ summary: optional string")
+    );
+
+    // The model keeps every field that it had, with its type.
+    let model = |root: &Path| {
+        let files = files(root, Path::new("crates/types/src/generated/model")).into_values();
+        String::from_utf8(files.flatten().collect()).unwrap()
+    };
+    let (before, now) = (model(codegen::workspace()), model(tree.path()));
+    let mut now = now.lines();
+    for line in before.lines().filter(|line| line.trim_start().starts_with("pub ")) {
+        assert!(now.any(|kept| kept == line), "the model has lost `{line}`");
+    }
+}
+
+#[test]
+fn a_loss_that_the_runtime_depends_on_is_never_accepted() {
     let cases = [
-        (
-            "/ContentBlock/anyOf",
-            arms,
-            &[
-                "ContentBlock.ContentBlockVideo is in 2099-01-01, but not in 2024-11-05",
-                "schema/rules.json",
-                "crates/types/src/rules/",
-            ][..],
-        ),
         (
             "/Tool/required",
             json!(["name", "inputSchema", "costHint"]),
-            &["Tool.costHint is required in 2099-01-01"],
+            r#""required Tool.costHint""#,
         ),
-        ("/Tool/required", json!(["inputSchema"]), &["Tool.name is required before", "`loosened`"]),
+        ("/Tool/properties/name", json!({"type": "integer"}), "Tool.name is integer in 2099-01-01"),
         (
-            "/Tool/properties/name",
-            json!({"type": "integer"}),
-            &["Tool.name is integer in 2099-01-01, but string in 2024-11-05"],
-        ),
-        (
-            "/Tool/properties/name",
-            json!({"not": {}}),
-            &["/$defs/Tool/properties/name/not: the keyword `not` is not understood"],
+            "/CallToolResult",
+            json!({"properties": {"isError": {"type": "boolean"}}}),
+            "CallToolResult.content is gone",
         ),
         (
             "/Tool/properties/name",
             json!({"$ref": "#/$defs/None"}),
-            &["/$defs/Tool/properties/name: there is no definition `None`"],
+            "/name: there is no definition `None`",
         ),
     ];
-    for (pointer, value, parts) in cases {
+    for (pointer, value, part) in cases {
         let mut schema = small();
         *schema["$defs"].pointer_mut(pointer).unwrap() = value;
-        let error = refusal(&schema.to_string(), &[DATE]);
-        assert!(parts.iter().all(|part| error.contains(part)), "{error}");
+        let error = refusal(&schema.to_string(), &[DATE, "--accept"]);
+        assert!(error.contains(part), "{error}");
     }
+}
+
+#[test]
+fn a_wrong_decision_is_refused_by_name() {
+    let cases = [
+        (r#"{"loosen Tool.name": "x"}"#, "must be one of rename"),
+        (r#"{"up Tool": "no rule"}"#, "not the name of a rule"),
+        (r#"{"rename Tool.name": "description"}"#, "it has `description` too"),
+        (r#"{"rename tools/call": "tools/run"}"#, "cannot be renamed"),
+        (r#"{"rename Tol.name": "title"}"#, "the revision has no Tol.name"),
+        (r#"{"rename Tool.costHint": "descripton"}"#, "the model has no Tool.descripton"),
+        (r#"{"down RequestId": "a_rule"}"#, "would never run"),
+        (r#"{"retire pnig": "It is gone."}"#, "no earlier revision has pnig"),
+        (r#"{"required Icon.sizee": "refuse"}"#, "no revision has Icon.sizee"),
+        (r#"{"format": "2"}"#, "unknown format 2"),
+    ];
+    for (decisions, part) in cases {
+        let error = format!("{:#}", add_schema(&tree(), &small(), decisions, &[]).unwrap_err());
+        assert!(error.contains(part), "{error}");
+    }
+}
+
+#[test]
+fn a_later_date_of_an_extension_stands_beside_the_first() {
+    #[derive(Parser)]
+    struct Arguments {
+        #[command(flatten)]
+        new: codegen::NewExtension,
+    }
+    let (tree, schema) = (tree(), codegen::workspace().join("codegen/example/notes.schema.json"));
+    let add = |date| {
+        let words = ["add", "notes", date, "--address", "here", "--from", schema.to_str().unwrap()];
+        codegen::add_extension(tree.path(), &Arguments::parse_from(words).new)
+    };
+    add("2027-01-01").unwrap();
+    add("2027-06-01").unwrap();
+    assert!(add("2027-02-01").unwrap_err().to_string().contains("not after the newest"));
+    let index = tree.path().join("crates/types/src/generated/extensions/notes/mod.rs");
+    let index = fs::read_to_string(index).unwrap();
+    assert!(index.contains("pub mod v2027_06_01;") && index.contains("pub use v2027_01_01::*;"));
+}
+
+#[test]
+fn every_type_and_field_says_what_it_means() {
+    let generated = files(codegen::workspace(), Path::new("crates/types/src/generated"));
+    let mut bare = Vec::new();
+    for (path, bytes) in generated.iter().filter(|(path, _)| path.components().count() > 5) {
+        let lines: Vec<_> = str::from_utf8(bytes).unwrap().lines().map(str::trim).collect();
+        for (before, line) in lines.iter().zip(&lines[1..]) {
+            // Such docs are only a name and its revisions. A union's arm is told by its type.
+            let is_only_a_name = line.starts_with("/// `")
+                && !before.starts_with("///")
+                && line.matches('`').count() == 2;
+            let is_told_elsewhere = line.starts_with("/// `[")
+                || line.starts_with("/// `--")
+                || line.starts_with("/// `{");
+            let is_scalar = ["string", "integer", "number", "boolean", "object", "any", "id"]
+                .iter()
+                .any(|name| line.starts_with(&format!("/// `{name}` ")));
+            if is_only_a_name && !is_told_elsewhere && !is_scalar {
+                bare.push(format!("{}: {line}", path.display()));
+            }
+        }
+    }
+    assert!(bare.is_empty(), "add these to schema/summaries.json: {bare:#?}");
 }
 
 #[test]
@@ -204,12 +306,13 @@ fn a_revision_that_drops_what_the_runtime_needs_is_refused_by_name() {
     let params = &mut schema["$defs"]["CallToolRequest"]["properties"]["params"]["properties"];
     params["input"] = params.as_object_mut().unwrap().remove("arguments").unwrap();
     let error = refusal(&schema.to_string(), &[DATE]);
-    assert!(error.contains(":\n- CallToolRequestParams.arguments\nIf"), "{error}");
+    assert!(error.contains("- CallToolRequestParams.arguments is gone"), "{error}");
 
     let (tree, file) = (strict_tree(), tempfile::NamedTempFile::new().unwrap());
     fs::write(&file, small().to_string()).unwrap();
     let error = add(&tree, &[DATE, "--from", file.path().to_str().unwrap()]).unwrap_err();
-    for lost in ["- InputRequiredResult.inputRequests\n", "- notifications/cancelled\n"] {
+    for lost in ["- InputRequiredResult.inputRequests is gone", "- notifications/cancelled is gone"]
+    {
         assert!(error.to_string().contains(lost), "{error}");
     }
 }

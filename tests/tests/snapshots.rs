@@ -59,8 +59,13 @@ impl Messages {
         }
     }
 
+    /// Two markers may share a name, in different revisions.
+    fn info<M: Method>(&self) -> Option<&'static mcp_strata::types::MethodInfo> {
+        self.0.method(M::NAME).filter(|_| M::is_in(self.0))
+    }
+
     fn params<M: Method>(&mut self, kind: &str, frame: fn(&Value) -> Vec<u8>) {
-        let (version, Some(info)) = (self.0, self.0.method(M::NAME)) else { return };
+        let (version, Some(info)) = (self.0, self.info::<M>()) else { return };
         self.add(M::NAME, kind, info.params, |sample| {
             frame(
                 &M::encode_params(
@@ -98,8 +103,7 @@ fn layout(json: &Value, depth: usize) -> String {
 impl MethodVisitor for Messages {
     fn request<M: Request>(&mut self) {
         self.params::<M>("request", |params| envelope::request(&Id::Integer(1), M::NAME, params));
-        let (version, Some(shape)) = (self.0, self.0.method(M::NAME).and_then(|info| info.result))
-        else {
+        let (version, Some(shape)) = (self.0, self.info::<M>().and_then(|info| info.result)) else {
             return;
         };
         self.add(M::NAME, "result", shape, |sample| {

@@ -5,18 +5,19 @@ use quote::quote;
 
 use super::{
     Plan, doc,
+    methods::pattern,
     names::{method_name, type_name},
 };
-use crate::shapes::Method;
+use crate::shapes::{Method, method_on_wire};
 
 pub fn enums(plan: &Plan) -> TokenStream {
     let methods = plan.model.shapes.methods.iter();
     let (requests, notifications): (Vec<_>, Vec<_>) =
         methods.partition(|(_, method)| method.result.is_some());
-    let any_request = calls(quote!(AnyRequest), "A request of any method.", &requests);
+    let any_request = calls(plan, quote!(AnyRequest), "A request of any method.", &requests);
     let any_notification =
-        calls(quote!(AnyNotification), "A notification of any method.", &notifications);
-    let any_result = results(&requests);
+        calls(plan, quote!(AnyNotification), "A notification of any method.", &notifications);
+    let any_result = results(plan, &requests);
     quote! {
         use super::{methods, model};
         use crate::{Json, Method, ProtocolVersion, Reading, Request, boundary::Params, support::*};
@@ -24,9 +25,22 @@ pub fn enums(plan: &Plan) -> TokenStream {
     }
 }
 
-fn calls(name: TokenStream, summary: &str, methods: &[(&String, &Method)]) -> TokenStream {
-    let summary = doc(summary);
-    let docs = methods.iter().map(|(name, _)| doc(&format!("`{name}`.")));
+fn patterns(plan: &Plan, methods: &[(&String, &Method)]) -> Vec<TokenStream> {
+    let of_method = |(key, method): &(&String, &Method)| {
+        let marker = method_name(method);
+        pattern(plan, key, |_| quote!(Some(methods::#marker::NAME)))
+    };
+    methods.iter().map(of_method).collect()
+}
+
+fn calls(
+    plan: &Plan,
+    name: TokenStream,
+    summary: &str,
+    methods: &[(&String, &Method)],
+) -> TokenStream {
+    let (summary, patterns) = (doc(summary), patterns(plan, methods));
+    let docs = methods.iter().map(|(name, _)| doc(&format!("`{}`.", method_on_wire(name))));
     let variants: Vec<_> = methods.iter().map(|(_, method)| method_name(method)).collect();
     let params = methods.iter().map(|(_, method)| type_name(&method.params));
     quote! {
@@ -54,7 +68,7 @@ fn calls(name: TokenStream, summary: &str, methods: &[(&String, &Method)]) -> To
             }
             pub(crate) fn read(version: ProtocolVersion, method: &str, params: &Params) -> Result<Self, DecodeError> {
                 match version.method(method).map(|known| known.name) {
-                    #(Some(methods::#variants::NAME) => params.decode::<methods::#variants>(version).map(Self::#variants),)*
+                    #(#patterns => params.decode::<methods::#variants>(version).map(Self::#variants),)*
                     _ => Ok(Self::Other { method: method.into(), params: params.to_object()? }),
                 }
             }
@@ -68,8 +82,9 @@ fn calls(name: TokenStream, summary: &str, methods: &[(&String, &Method)]) -> To
     }
 }
 
-fn results(requests: &[(&String, &Method)]) -> TokenStream {
-    let docs = requests.iter().map(|(name, _)| doc(&format!("Of `{name}`.")));
+fn results(plan: &Plan, requests: &[(&String, &Method)]) -> TokenStream {
+    let patterns = patterns(plan, requests);
+    let docs = requests.iter().map(|(name, _)| doc(&format!("Of `{}`.", method_on_wire(name))));
     let variants: Vec<_> = requests.iter().map(|(_, method)| method_name(method)).collect();
     let types = requests.iter().filter_map(|(_, method)| method.result.as_deref().map(type_name));
     quote! {
@@ -85,7 +100,7 @@ fn results(requests: &[(&String, &Method)]) -> TokenStream {
         impl AnyResult {
             pub(crate) fn read(version: ProtocolVersion, method: &str, source: Source<'_>, reading: Reading) -> Result<Self, DecodeError> {
                 match version.method(method).map(|known| known.name) {
-                    #(Some(methods::#variants::NAME) => methods::#variants::read_result(version, source, reading).map(Self::#variants),)*
+                    #(#patterns => methods::#variants::read_result(version, source, reading).map(Self::#variants),)*
                     _ => Object::from_source(source).map(Self::Other),
                 }
             }

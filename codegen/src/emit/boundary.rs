@@ -1,6 +1,5 @@
 //! What the runtime needs of each revision: its keys, its methods' facts, and a few codecs.
 
-use anyhow::{Result, bail};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use serde_json::Value;
@@ -10,26 +9,29 @@ use super::{
     names::{field_name, module_name, type_name, version_name},
 };
 use crate::{
+    decisions::{Open, RETIRE, RETIRE_PLACEHOLDER},
     runtime::{Surface, Trait},
     shapes::{Field, Method, Shapes, Ty},
 };
 
-/// Stops at a revision that has dropped or renamed something that the runtime needs.
-pub fn ensure_needs_are_met(plan: &Plan) -> Result<()> {
+/// What a revision has dropped or renamed of the runtime's needs.
+pub fn lost_needs(plan: &Plan) -> Vec<Open> {
     let schemas = plan.schemas;
+    let mut open = Vec::new();
     for (index, revision) in schemas.revisions.iter().enumerate().skip(1) {
         let (before, now) = (schemas.surface(index - 1), schemas.surface(index));
-        let lost = schemas.runtime.lost(&before, &now, &revision.date);
-        if !lost.is_empty() {
-            bail!(
-                "{date} has dropped or renamed what the runtime needs:\n- {}\nIf the runtime can do \
-                 without one, list it under retired.\"{date}\" in schema/runtime.json",
-                lost.join("\n- "),
-                date = revision.date,
-            );
+        for need in schemas.runtime.lost(&before, &now, &revision.date) {
+            let owner = need.split('.').next().unwrap_or_default();
+            if revision.decisions.get(RETIRE, &need).is_none()
+                && !revision.decisions.replaces(owner)
+            {
+                let problem =
+                    format!("{need} is gone in {}, and the runtime needs it", revision.date);
+                open.push(Open::risky(RETIRE, &need, problem, RETIRE_PLACEHOLDER));
+            }
         }
     }
-    Ok(())
+    open
 }
 
 fn optional(text: Option<&str>) -> TokenStream {
@@ -93,8 +95,8 @@ pub fn facts(
     let runtime = &plan.schemas.runtime;
     let holds = |owner: Option<&String>, role: &str| {
         let key = runtime.keys.get(role).and_then(|place| surface.find(place));
-        let fields = owner.and_then(|owner| shapes.fields(owner));
-        fields.zip(key).is_some_and(|(fields, (key, _))| fields.contains_key(key))
+        let mut fields = owner.and_then(|owner| shapes.fields(owner)).into_iter().flatten();
+        key.is_some_and(|(key, _)| fields.any(|(name, field)| field.key(name) == key))
     };
     let declared = runtime.methods.get(name);
     let is = |wanted| declared.is_some_and(|facts| facts.is.contains(&wanted));

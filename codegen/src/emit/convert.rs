@@ -1,64 +1,44 @@
-//! Conversions between a dated type and the model. A gap without a rule stops generation.
+//! Conversions between a dated type and the model.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use anyhow::{Result, bail};
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 use super::{
     Plan,
+    gaps::{Gaps, Rule},
     names::{arm_name, field_name, type_name, value_name, version_name},
 };
 use crate::{
+    decisions::{DOWN, UP},
     model::Pair,
     shapes::{Def, Field, Fields, Ty},
-    tables::{Gap, REFUSE},
+    tables::Gap,
 };
 
-/// The gaps that have no rule, each with the revisions that have it.
-#[derive(Default)]
-pub struct Unruled(BTreeMap<(Gap, String), BTreeSet<usize>>);
-
-impl Unruled {
-    pub fn ensure_none(&self, plan: &Plan) -> Result<()> {
-        let line = |((gap, place), lacking): (&(Gap, String), &BTreeSet<usize>)| {
-            let dates = plan.dates(lacking.iter().copied());
-            let problem = match gap {
-                Gap::Required => format!("is required in {dates}, but optional in the model"),
-                Gap::Narrower => format!("allows fewer values in {dates} than in the model"),
-                _ => format!(
-                    "is in {}, but not in {dates}",
-                    plan.dates(plan.model.revisions_of(place))
-                ),
-            };
-            format!("- {place} {problem}. Add \"{place}\" under gaps.{}", gap.key())
-        };
-        if self.0.is_empty() {
-            return Ok(());
-        }
-        bail!(
-            "these gaps need a rule in schema/rules.json: \"{REFUSE}\", or the name of a function \
-             in crates/types/src/rules/\n{}",
-            self.0.iter().map(line).collect::<Vec<_>>().join("\n")
-        )
-    }
-}
-
 /// `From<dated> for model` and `TryFrom<model> for dated`.
-pub fn convert(plan: &Plan, pair: &Pair, unruled: &mut Unruled) -> TokenStream {
-    let mut converter = Converter { plan, pair, unruled };
+pub fn convert<'a>(plan: &'a Plan, pair: &Pair, gaps: &mut Gaps<'a>) -> TokenStream {
+    let decisions = gaps.decisions(pair);
+    let mut converter = Converter { plan, pair, gaps };
     let dated = &plan.schemas.revisions[pair.revision].shapes.types[&pair.dated];
-    let (up, mut down) = match (&plan.model.shapes.types[&pair.model], dated) {
+    let (mut up, mut down) = match (&plan.model.shapes.types[&pair.model], dated) {
         (Def::Struct(model), Def::Struct(dated)) => converter.structs(model, dated),
         (Def::Enum(model), Def::Enum(dated)) => converter.enums(model, dated),
         (Def::Union(model), Def::Union(dated)) => converter.unions(model, dated),
-        _ => unreachable!("the model pairs only types of one kind"),
+        _ => {
+            converter.rule(Gap::Retyped, "*");
+            (quote!(reshape::raise_whole(&value)), quote!(reshape::lower_whole(&value)))
+        }
     };
     if plan.schemas.rules.open.contains(&pair.model) {
         let sharing = plan.revisions_sharing(pair.revision, &pair.dated).into_iter();
         let versions = sharing.map(|index| version_name(&plan.schemas.revisions[index].date));
         down = quote!(rules::whole_message(&value, &[#(crate::ProtocolVersion::#versions),*]));
+    }
+    if let Some(rule) = decisions.get(UP, &pair.model).map(|rule| format_ident!("{rule}")) {
+        up = quote!(let mut raised = #up; rules::#rule(&mut raised); raised);
+    }
+    if let Some(rule) = decisions.get(DOWN, &pair.model).map(|rule| format_ident!("{rule}")) {
+        down = quote!(rules::#rule(&mut value)?; #down);
     }
     let (dated, model) = (type_name(&pair.dated), type_name(&pair.model));
     quote! {
@@ -72,84 +52,40 @@ pub fn convert(plan: &Plan, pair: &Pair, unruled: &mut Unruled) -> TokenStream {
     }
 }
 
-struct Converter<'a> {
+struct Converter<'a, 'b> {
     plan: &'a Plan<'a>,
-    pair: &'a Pair,
-    unruled: &'a mut Unruled,
+    pair: &'b Pair,
+    gaps: &'b mut Gaps<'a>,
 }
 
-enum Rule {
-    Refuse,
-    Call(Ident),
+/// The parts of a struct's two conversions.
+#[derive(Default)]
+struct Steps {
+    ups: Vec<TokenStream>,
+    downs: Vec<TokenStream>,
+    /// Those that edit the model's value first.
+    rules: Vec<Rule>,
+    /// What becomes of the fields that the dated type lacks.
+    leftovers: Vec<TokenStream>,
 }
 
-impl Converter<'_> {
-    fn optional_rule(&self, gap: Gap, part: &str) -> Option<Rule> {
-        let rule = self.plan.schemas.rules.find(gap, &self.pair.model, part)?;
-        Some(if rule == REFUSE { Rule::Refuse } else { Rule::Call(format_ident!("{rule}")) })
-    }
-
+impl Converter<'_, '_> {
     fn rule(&mut self, gap: Gap, part: &str) -> Rule {
-        if self.plan.schemas.rules.open.contains(&self.pair.model) {
-            return Rule::Refuse;
-        }
-        self.optional_rule(gap, part).unwrap_or_else(|| {
-            let place = format!("{}.{part}", self.pair.model);
-            let sharing = self.plan.revisions_sharing(self.pair.revision, &self.pair.dated);
-            self.unruled.0.entry((gap, place)).or_default().extend(sharing);
-            Rule::Refuse
-        })
+        self.gaps.rule(self.pair, gap, part)
     }
 
     fn structs(&mut self, model: &Fields, dated: &Fields) -> (TokenStream, TokenStream) {
-        let owner = &self.pair.model;
-        let (mut ups, mut downs, mut rules, mut leftovers) = (vec![], vec![], vec![], vec![]);
-        for (wire, field) in model {
-            let ident = field_name(wire);
-            let Some(dated) = dated.get(wire) else {
-                let is_later = self.plan.model.is_later(owner, wire, self.pair.revision);
-                ups.push(match is_later {
-                    true => quote!(#ident: convert::lift(&mut value.extra, #wire)),
-                    false => quote!(#ident: None),
-                });
-                let is_kept = self.plan.schemas.rules.keeps(owner, wire);
-                if is_kept && is_later {
-                    leftovers.push(quote!(convert::keep(value.#ident, #wire, &mut value.extra)?;));
-                    continue;
-                }
-                match self.optional_rule(Gap::MissingField, wire).filter(|_| !is_kept) {
-                    Some(Rule::Refuse) => {
-                        leftovers.push(quote!(convert::unset(&value.#ident, #wire)?;))
-                    }
-                    Some(call) => rules.push(call),
-                    None if matches!(field.ty, Ty::Const(_)) => {}
-                    None => {
-                        leftovers.push(quote!(convert::leave_out(&value.#ident, #owner, #wire);))
-                    }
-                }
-                continue;
-            };
-            if field.is_option() && !dated.is_option() && !dated.is_fixed() {
-                rules.push(self.rule(Gap::Required, wire));
+        let mut steps = Steps::default();
+        for (name, field) in model {
+            match dated.get(name) {
+                None => self.missing_field(name, field, &mut steps),
+                Some(dated) => self.shared_field(name, field, dated, &mut steps),
             }
-            if is_narrower(&field.ty, &dated.ty) {
-                rules.push(self.rule(Gap::Narrower, wire));
-            }
-            if let Ty::Object(members) = &dated.ty {
-                let places = members.keys().map(|member| format!("{wire}.{member}"));
-                rules.extend(places.filter_map(|place| self.optional_rule(Gap::Checked, &place)));
-            }
-            let (up, down) = (field_up(&ident, field, dated), field_down(wire, field, dated));
-            if let Some(order) = self.plan.order_field(owner, wire) {
-                ups.push(quote!(#order: value.#order));
-                downs.push(quote!(#order: value.#order));
-            }
-            ups.push(quote!(#ident: #up));
-            downs.push(quote!(#ident: #down));
         }
+        let Steps { ups, downs, rules, leftovers } = steps;
         let rules = rules.iter().filter_map(|rule| match rule {
             Rule::Call(function) => Some(quote!(rules::#function(&mut value)?;)),
-            Rule::Refuse => None,
+            Rule::BuiltIn => None,
         });
         let up = quote!(Self { #(#ups,)* extra: value.extra });
         let down = quote! {
@@ -159,15 +95,94 @@ impl Converter<'_> {
         (up, down)
     }
 
+    fn missing_field(&mut self, name: &str, field: &Field, steps: &mut Steps) {
+        let (owner, ident, key) = (&self.pair.model, field_name(name), field.key(name));
+        if !field.is_option() {
+            if !field.is_fixed() {
+                self.rule(Gap::Absent, name);
+            }
+            steps.ups.push(quote!(#ident: reshape::empty(#key)));
+            return;
+        }
+        let is_later = self.plan.model.is_later(owner, name, self.pair.revision);
+        steps.ups.push(match is_later {
+            true => quote!(#ident: convert::lift(&mut value.extra, #key)),
+            false => quote!(#ident: None),
+        });
+        let is_kept = self.plan.schemas.rules.keeps(owner, name);
+        if is_kept && is_later {
+            steps.leftovers.push(quote!(convert::keep(value.#ident, #key, &mut value.extra)?;));
+            return;
+        }
+        match self.gaps.optional_rule(self.pair, Gap::MissingField, name).filter(|_| !is_kept) {
+            Some(Rule::BuiltIn) => {
+                steps.leftovers.push(quote!(convert::unset(&value.#ident, #key)?;))
+            }
+            Some(call) => steps.rules.push(call),
+            None if matches!(field.ty, Ty::Const(_)) => {}
+            None => steps.leftovers.push(quote!(convert::leave_out(&value.#ident, #owner, #key);)),
+        }
+    }
+
+    fn shared_field(&mut self, name: &str, model: &Field, dated: &Field, steps: &mut Steps) {
+        let ident = field_name(name);
+        if model.is_option() && !dated.is_option() && !dated.is_fixed() {
+            steps.rules.push(self.rule(Gap::Required, name));
+        }
+        if !model.is_option() && dated.is_option() && !model.is_fixed() {
+            self.rule(Gap::Absent, name);
+        }
+        let (up, down) = if self.is_convertible(&model.ty, &dated.ty) {
+            if is_narrower(&model.ty, &dated.ty) {
+                steps.rules.push(self.rule(Gap::Narrower, name));
+            }
+            (field_up(name, model, dated), field_down(name, model, dated))
+        } else {
+            self.rule(Gap::Retyped, name);
+            retyped(name, model, dated)
+        };
+        if let Ty::Object(members) = &dated.ty {
+            let places = members.keys().map(|member| format!("{name}.{member}"));
+            steps.rules.extend(
+                places.filter_map(|place| self.gaps.optional_rule(self.pair, Gap::Checked, &place)),
+            );
+        }
+        if let Some(order) = self.plan.order_field(&self.pair.model, name) {
+            steps.ups.push(quote!(#order: value.#order));
+            steps.downs.push(quote!(#order: value.#order));
+        }
+        steps.ups.push(quote!(#ident: #up));
+        steps.downs.push(quote!(#ident: #down));
+    }
+
+    fn is_convertible(&self, model: &Ty, dated: &Ty) -> bool {
+        match (model, dated) {
+            (Ty::Ref(model), Ty::Ref(dated)) => {
+                let (model, dated) = (model.clone(), dated.clone());
+                self.plan.model.pairs.contains(&Pair { model, dated, ..*self.pair })
+            }
+            (Ty::List(model), Ty::List(dated)) | (Ty::Map(model), Ty::Map(dated)) => {
+                self.is_convertible(model, dated)
+            }
+            (Ty::Object(_) | Ty::Any, Ty::Object(_)) | (Ty::Number, Ty::Integer) => true,
+            _ => model == dated,
+        }
+    }
+
     fn enums(&mut self, model: &[String], dated: &[String]) -> (TokenStream, TokenStream) {
         let (from, to) = (type_name(&self.pair.dated), type_name(&self.pair.model));
-        let variants = dated.iter().map(|value| value_name(value));
-        let up = quote!(match value { #(dated::#from::#variants => Self::#variants,)* });
+        let shapes = &self.plan.schemas.revisions[self.pair.revision].shapes;
+        let meant: Vec<_> =
+            dated.iter().map(|value| shapes.value_in_model(&self.pair.dated, value)).collect();
+        let own: Vec<_> = dated.iter().map(|value| value_name(value)).collect();
+        let raised = meant.iter().map(|value| value_name(value));
+        let up = quote!(match value { #(dated::#from::#own => Self::#raised,)* });
         let arms = model.iter().map(|value| {
             let variant = value_name(value);
-            let body = match dated.contains(value) {
-                true => quote!(Ok(Self::#variant)),
-                false => self.missing_arm(value, quote!()),
+            let body = match meant.iter().position(|meant| meant == value).map(|index| &own[index])
+            {
+                Some(own) => quote!(Ok(Self::#own)),
+                None => self.missing_arm(value, quote!()),
             };
             quote!(model::#to::#variant => #body,)
         });
@@ -201,7 +216,7 @@ impl Converter<'_> {
                 let model = type_name(&self.pair.model);
                 quote!(convert::one::<model::#model, _>(rules::#function(#argument)?))
             }
-            Rule::Refuse => quote!(Err(ProjectionError::no_such(#arm))),
+            Rule::BuiltIn => quote!(Err(ProjectionError::no_such(#arm))),
         }
     }
 }
@@ -249,34 +264,66 @@ fn down(model: &Ty, dated: &Ty, value: TokenStream) -> Option<TokenStream> {
     }
 }
 
-fn field_up(ident: &Ident, model: &Field, dated: &Field) -> TokenStream {
-    let raised = |value| up(&model.ty, &dated.ty, value);
-    if dated.is_option() && differs(&model.ty, &dated.ty) {
-        let raised = raised(quote!(field));
-        return quote!(value.#ident.map(|field| #raised));
+fn field_up(name: &str, model: &Field, dated: &Field) -> TokenStream {
+    let ident = field_name(name);
+    let raised = if dated.is_option() && differs(&model.ty, &dated.ty) {
+        let raised = up(&model.ty, &dated.ty, quote!(field));
+        quote!(value.#ident.map(|field| #raised))
+    } else {
+        up(&model.ty, &dated.ty, quote!(value.#ident))
+    };
+    match (model.is_option(), dated.is_option()) {
+        (true, false) => quote!(Some(#raised)),
+        (false, true) => quote!(reshape::or_empty(#raised, #name)),
+        _ => raised,
     }
-    let raised = raised(quote!(value.#ident));
-    if model.is_option() && !dated.is_option() { quote!(Some(#raised)) } else { raised }
 }
 
-fn field_down(wire: &str, model: &Field, dated: &Field) -> TokenStream {
+fn field_down(name: &str, model: &Field, dated: &Field) -> TokenStream {
     if dated.is_fixed() {
         return quote!(Default::default());
     }
-    let ident = field_name(wire);
-    let mut value = quote!(value.#ident);
-    if model.is_option() && !dated.is_option() {
-        value = quote!(convert::needed(#value, #wire)?);
-    }
+    let (ident, key) = (field_name(name), dated.key(name));
+    let mut value = match (model.is_option(), dated.is_option()) {
+        (true, false) => quote!(convert::needed(value.#ident, #key)?),
+        (false, true) => quote!(Some(value.#ident)),
+        _ => quote!(value.#ident),
+    };
     let step = |value: TokenStream, body: TokenStream| match dated.is_option() {
-        true => quote!(convert::optional(#value, #wire, |field| #body)?),
-        false => quote!(convert::required(#value, #wire, |field| #body)?),
+        true => quote!(convert::optional(#value, #key, |field| #body)?),
+        false => quote!(convert::required(#value, #key, |field| #body)?),
     };
     if let Some(lowered) = down(&model.ty, &dated.ty, quote!(field)) {
         value = step(value, lowered);
     }
     if dated.is_bounded() || matches!(&dated.ty, Ty::Object(members) if !members.is_empty()) {
-        value = step(value, quote!(convert::checked(field, Self::shape(), #wire)));
+        value = step(value, quote!(convert::checked(field, Self::shape(), #key)));
     }
     value
+}
+
+/// Both conversions of a field whose two types are unrelated.
+fn retyped(name: &str, model: &Field, dated: &Field) -> (TokenStream, TokenStream) {
+    let (ident, key) = (field_name(name), dated.key(name));
+    let as_option = |field: &Field| match field.is_option() {
+        true => quote!(value.#ident),
+        false => quote!(Some(value.#ident)),
+    };
+    let (from_dated, from_model) = (as_option(dated), as_option(model));
+    let (up, down) = match (&model.ty, &dated.ty) {
+        (Ty::Const(_), Ty::Const(_)) => (
+            quote!(#from_dated.map(|_| Default::default())),
+            quote!(#from_model.map(|_| Default::default())),
+        ),
+        _ => (
+            quote!(reshape::raise(#from_dated, #key, &mut value.extra)),
+            quote!(reshape::lower(#from_model, #key, &mut value.extra)?),
+        ),
+    };
+    let up = if model.is_option() { up } else { quote!(reshape::or_empty(#up, #name)) };
+    match dated {
+        _ if dated.is_fixed() => (up, quote!(Default::default())),
+        _ if dated.is_option() => (up, down),
+        _ => (up, quote!(convert::needed(#down, #key)?)),
+    }
 }

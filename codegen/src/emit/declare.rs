@@ -1,13 +1,11 @@
-//! Refines typify's declarations into documented types with constructors.
+//! Each type's declaration, with its docs and constructors.
 
-use anyhow::{Context, Result, bail};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 
 use super::{
     Module,
-    lower::PLACEHOLDER_ARM,
-    names::{arm_name, field_name, tag_name, type_name},
+    names::{arm_name, field_name, tag_name, type_name, value_name},
 };
 use crate::shapes::{Def, Field, Fields, Presence, Ty};
 
@@ -25,36 +23,32 @@ const LEADING: &[&str] = &[
     "progressToken",
 ];
 
-pub fn declare(module: &Module, name: &str, item: Option<syn::Item>) -> Result<TokenStream> {
+pub fn declare(module: &Module, name: &str) -> TokenStream {
     let (ident, docs) = (type_name(name), module.type_docs(name));
     let alias = (ident != name).then(|| quote!(#[doc(alias = #name)]));
     let ordered_writer = ordered_writer(module, name);
     let writer = ordered_writer.is_none().then(|| quote!(Serialize));
     let head = |derives: TokenStream| {
-        quote! {
-            #docs #alias
-            #[derive(Clone, Debug, #derives PartialEq, #writer)]
-            #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
-            #[non_exhaustive]
-        }
+        let derives = quote!(Clone, Debug, #derives PartialEq, #writer);
+        let further = module.further_derives(&derives);
+        quote!(#docs #alias #[derive(#derives)] #further #[non_exhaustive])
     };
-    Ok(match (&module.shapes.types[name], item) {
-        (Def::Alias(ty), _) => {
+    match &module.shapes.types[name] {
+        Def::Alias(ty) => {
             let ty = rust_type(ty);
             quote!(#docs #alias pub type #ident = #ty;)
         }
-        (Def::Struct(fields), Some(syn::Item::Struct(item))) => {
-            let members = members(module, name, fields, &item)?;
+        Def::Struct(fields) => {
+            let members = members(module, name, fields);
             let all_optional = fields.values().all(|field| field.is_option() || field.is_fixed());
             let head = head(if all_optional { quote!(Default,) } else { quote!() });
             let functions = functions(module, name, fields);
-            let from_text =
-                (name == "TextContent").then(|| from_text(name, quote!(Self::new(text))));
+            let from_text = is_text(module, name).then(|| from_text(name, quote!(Self::new(text))));
             quote!(#head pub struct #ident { #members } impl #ident { #functions } #from_text #ordered_writer)
         }
-        (Def::Enum(values), Some(syn::Item::Enum(item))) => {
+        Def::Enum(values) => {
             let head = head(quote!(Copy, Eq, Hash,));
-            let variants: Vec<_> = item.variants.iter().map(|variant| &variant.ident).collect();
+            let variants: Vec<_> = values.iter().map(|value| value_name(value)).collect();
             let docs = values.iter().map(|value| module.part_docs(name, value));
             quote! {
                 #head pub enum #ident { #(#docs #[serde(rename = #values)] #variants,)* }
@@ -66,24 +60,27 @@ pub fn declare(module: &Module, name: &str, item: Option<syn::Item>) -> Result<T
                 }
             }
         }
-        (Def::Union(arms), Some(syn::Item::Enum(mut item))) => {
+        Def::Union(arms) => {
             let head = head(quote!());
-            item.variants.iter_mut().for_each(|variant| variant.attrs.clear());
-            let variants = item.variants.iter().filter(|variant| variant.ident != PLACEHOLDER_ARM);
-            let docs = arms.iter().map(|arm| module.part_docs(name, &arm.to_string()));
-            let conversions = arms.iter().map(|arm| from_arm(name, arms, arm));
-            quote!(#head #[serde(untagged)] pub enum #ident { #(#docs #variants,)* } #(#conversions)*)
+            let variants = arms.iter().map(|arm| {
+                let (variant, ty) = (arm_name(name, arms, arm), rust_type(arm));
+                let docs = module.arm_docs(name, arm);
+                quote!(#docs #variant(#ty))
+            });
+            let conversions = arms.iter().map(|arm| from_arm(module, name, arms, arm));
+            quote!(#head #[serde(untagged)] pub enum #ident { #(#variants,)* } #(#conversions)*)
         }
-        (def, _) => bail!("typify did not declare {name} as {}", def.kind()),
-    })
+    }
 }
 
-fn members(
-    module: &Module,
-    owner: &str,
-    fields: &Fields,
-    item: &syn::ItemStruct,
-) -> Result<TokenStream> {
+/// Whether a string is all that it takes to make one.
+fn is_text(module: &Module, name: &str) -> bool {
+    let fields = module.shapes.fields(name).into_iter().flatten();
+    let needed = fields.filter(|(_, field)| !field.is_option() && !field.is_fixed());
+    name == "TextContent" && needed.map(|(_, field)| &field.ty).eq([&Ty::String])
+}
+
+fn members(module: &Module, owner: &str, fields: &Fields) -> TokenStream {
     let mut members = TokenStream::new();
     // Without the derived writer, only schemars reads serde's attributes.
     let is_derived = ordered_writer(module, owner).is_none();
@@ -93,12 +90,8 @@ fn members(
     };
     for (wire, field) in ordered(fields) {
         let ident = field_name(wire);
-        let declared = item.fields.iter().find(|declared| declared.ident.as_ref() == Some(&ident));
-        let ty = &declared.with_context(|| format!("typify lost {owner}.{wire}"))?.ty;
-        if ty.to_token_stream().to_string().starts_with("Box <") {
-            bail!("{owner}.{wire}: a type can contain itself only through a list or a map");
-        }
-        let rename = (ident != wire).then(|| serde(quote!(rename = #wire)));
+        let (key, ty) = (field.key(wire), rust_type(&field.ty));
+        let rename = (ident != key).then(|| serde(quote!(rename = #key)));
         let skip = serde(quote!(skip_serializing_if = "Option::is_none"));
         let docs = module.part_docs(owner, wire);
         members.extend(match field.presence {
@@ -113,12 +106,12 @@ fn members(
         }
     }
     let flatten = serde(quote!(flatten));
-    Ok(quote! {
+    quote! {
         #members
         /// Members that the schema does not name.
         #flatten
         pub extra: Object,
-    })
+    }
 }
 
 /// `Serialize` for a struct with an ordered map, which the derived one would write sorted.
@@ -127,9 +120,10 @@ fn ordered_writer(module: &Module, owner: &str) -> Option<TokenStream> {
     fields.keys().find_map(|wire| module.plan.order_field(owner, wire))?;
     let entries = ordered(fields).into_iter().map(|(wire, field)| {
         let ident = field_name(wire);
+        let key = field.key(wire);
         let write = match module.plan.order_field(owner, wire) {
-            Some(order) => quote!(map.serialize_entry(#wire, &self.#order.arrange(#ident))?;),
-            None => quote!(map.serialize_entry(#wire, #ident)?;),
+            Some(order) => quote!(map.serialize_entry(#key, &self.#order.arrange(#ident))?;),
+            None => quote!(map.serialize_entry(#key, #ident)?;),
         };
         match field.presence {
             Presence::Optional => quote!(if let Some(#ident) = &self.#ident { #write }),
@@ -189,8 +183,7 @@ fn functions(module: &Module, owner: &str, fields: &Fields) -> TokenStream {
             parameters.push(parameter);
         }
     }
-    // Setters are for the model, which is what application code builds.
-    setters.retain(|_| module.is_model());
+    setters.retain(|_| module.is_built_by_users());
     quote! {
         /// A value with only its required fields.
         pub fn new(#(#parameters),*) -> Self { Self { #(#values,)* extra: Object::new() } }
@@ -198,9 +191,15 @@ fn functions(module: &Module, owner: &str, fields: &Fields) -> TokenStream {
     }
 }
 
-fn from_arm(union: &str, arms: &[Ty], arm: &Ty) -> TokenStream {
+fn from_arm(module: &Module, union: &str, arms: &[Ty], arm: &Ty) -> TokenStream {
     let (ident, variant, ty) = (type_name(union), arm_name(union, arms, arm), rust_type(arm));
-    let text = (*arm == Ty::Ref("TextContent".into()) && !arms.contains(&Ty::String))
+    // `&str` and `String` go to whichever of the two kinds of text came first.
+    let is_text_arm = |arm: &&Ty| matches!(arm, Ty::Ref(name) if is_text(module, name));
+    let first_text = arms.iter().find(|arm| **arm == Ty::String || is_text_arm(arm));
+    if *arm == Ty::String && first_text != Some(arm) {
+        return quote!();
+    }
+    let text = (is_text_arm(&arm) && first_text == Some(arm))
         .then(|| from_text(union, quote!(Self::#variant(text.into()))));
     quote! {
         impl From<#ty> for #ident { fn from(value: #ty) -> Self { Self::#variant(value) } }

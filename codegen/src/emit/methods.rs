@@ -10,12 +10,31 @@ use super::{
     names::{field_name, method_name, module_name, type_name, version_name},
     wire::literal,
 };
-use crate::shapes::{Def, Method, Shapes, Ty};
+use crate::{
+    decisions::{RENAME, UP},
+    shapes::{Def, Method, Shapes, Ty, method_on_wire},
+};
 
 /// The markers of a dated module or an extension, which use their types as they are.
 pub fn plain(shapes: &Shapes, is_own: impl Fn(&Method) -> bool) -> TokenStream {
     let own = shapes.methods.iter().filter(|(_, method)| is_own(method));
     own.map(|(name, method)| marker(name, method, "", quote!(), quote!())).collect()
+}
+
+/// The markers of a user's own module. No conversion checks their bounds, so decoding does.
+pub fn checked(shapes: &Shapes) -> TokenStream {
+    let params = quote! {
+        fn decode_params(_: ProtocolVersion, json: Value) -> Result<Self::Params, DecodeError> {
+            decode::checked(json)
+        }
+    };
+    let results = quote! {
+        fn decode_result(_: ProtocolVersion, json: Value, reading: Reading) -> Result<Self::Result, DecodeError> {
+            decode::result(json, reading)
+        }
+    };
+    let each = shapes.methods.iter();
+    each.map(|(name, method)| marker(name, method, "", params.clone(), results.clone())).collect()
 }
 
 fn marker(
@@ -25,6 +44,7 @@ fn marker(
     params: TokenStream,
     results: TokenStream,
 ) -> TokenStream {
+    let name = method_on_wire(name);
     let (ident, params_type) = (method_name(method), type_name(&method.params));
     let direction = format_ident!("{}", format!("{:?}", method.direction));
     let (kind, role) = match method.result.as_deref().map(type_name) {
@@ -71,6 +91,8 @@ pub fn through_revisions(plan: &Plan) -> TokenStream {
 /// One match arm: the versions that share a dated type.
 struct Arm<'a> {
     versions: TokenStream,
+    /// Whether decisions make the dated form another than the model's.
+    is_reshaped: bool,
     ty: TokenStream,
     shapes: &'a Shapes,
     name: &'a str,
@@ -93,7 +115,15 @@ fn dispatch<'a>(
         let versions = group.iter().map(|(index, _)| version_name(&revisions[*index].date));
         let (module, ident) = (module_name(&revisions[origin].date), type_name(name));
         let shapes = &revisions[origin].shapes;
-        Arm { versions: quote!(#(#versions)|*), ty: quote!(#module::#ident), shapes, name }
+        let decisions = &revisions[origin].decisions;
+        let is_reshaped = decisions.all(RENAME).chain(decisions.all(UP)).next().is_some();
+        Arm {
+            versions: quote!(#(#versions)|*),
+            is_reshaped,
+            ty: quote!(#module::#ident),
+            shapes,
+            name,
+        }
     };
     typed.chunk_by(|a, b| a.1 == b.1).map(arm).collect()
 }
@@ -135,6 +165,9 @@ fn result_codec(plan: &Plan, method: &Method, arms: &[Arm]) -> TokenStream {
     let merge = method.result.as_ref().and_then(|result| move_meta(plan, result, quote!(result)));
     let (versions, types): (Vec<_>, Vec<_>) =
         arms.iter().map(|arm| (&arm.versions, &arm.ty)).unzip();
+    let readers = arms
+        .iter()
+        .map(|arm| if arm.is_reshaped { quote!(reshape::read) } else { quote!(codec::read) });
     let encoders = arms.iter().map(|Arm { ty, shapes, name, .. }| {
         let fields = shapes.fields(name).into_iter().flatten();
         let supplies = fields.filter_map(|(wire, field)| {
@@ -158,7 +191,7 @@ fn result_codec(plan: &Plan, method: &Method, arms: &[Arm]) -> TokenStream {
         #[inline]
         fn read_result(version: ProtocolVersion, source: Source<'_>, reading: Reading) -> Result<Self::Result, DecodeError> {
             match version {
-                #(#versions => codec::read::<#types, _>(source, reading),)*
+                #(#versions => #readers::<#types, _>(source, reading),)*
                 _ => Err(DecodeError::no_method(Self::NAME, version)),
             }
         }
@@ -173,10 +206,22 @@ fn result_codec(plan: &Plan, method: &Method, arms: &[Arm]) -> TokenStream {
     }
 }
 
+/// The pattern that matches a method's name. Two methods may share one, in different revisions.
+pub fn pattern(plan: &Plan, key: &str, of_name: impl Fn(&str) -> TokenStream) -> TokenStream {
+    let methods = &plan.model.shapes.methods;
+    let name = method_on_wire(key);
+    let pattern = of_name(name);
+    if methods.keys().filter(|other| method_on_wire(other) == name).count() == 1 {
+        return pattern;
+    }
+    let marker = method_name(&methods[key]);
+    quote!(#pattern if crate::methods::#marker::is_in(version))
+}
+
 /// What converting a whole message needs to know of every method and result.
 pub fn for_whole_messages(plan: &Plan) -> TokenStream {
     let methods = &plan.model.shapes.methods;
-    let names = methods.keys();
+    let names = methods.keys().map(|key| pattern(plan, key, |name| quote!(#name)));
     let markers = methods.values().map(method_name);
     let mut results = BTreeSet::from_iter(methods.values().filter_map(|m| m.result.as_deref()));
     let alone = plan.schemas.runtime.types.iter().map(String::as_str);
@@ -218,10 +263,11 @@ pub fn table(
             Some(result) => quote!(Some(types::#result::shape)),
             None => quote!(None),
         };
+        let name = method_on_wire(name);
         let facts = boundary::facts(plan, &surface, shapes, name, method);
         quote!(MethodInfo::new(#name, Direction::#direction, types::#params::shape, #result, #facts))
     });
-    quote!(pub(crate) static ALL: &[MethodInfo] = &[#(#rows),*];)
+    quote!(#[allow(dead_code)] pub(crate) static ALL: &[MethodInfo] = &[#(#rows),*];)
 }
 
 pub fn version(plan: &Plan) -> TokenStream {

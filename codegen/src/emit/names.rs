@@ -1,4 +1,4 @@
-//! Rust names for schema names. Each depends only on its own input, so it holds across revisions.
+//! Rust names for schema names. None depends on what a later revision brings.
 
 use heck::{ToSnakeCase, ToUpperCamelCase};
 use proc_macro2::Ident;
@@ -30,7 +30,11 @@ pub fn field_name(wire: &str) -> Ident {
 }
 
 pub fn value_name(value: &str) -> Ident {
-    let name = plain(value).to_upper_camel_case();
+    let mut name = plain(value).to_upper_camel_case();
+    // A symbol such as `<` is named by its bytes.
+    if name.is_empty() {
+        name = value.bytes().fold("V".into(), |name, byte| format!("{name}{byte:02X}"));
+    }
     syn::parse_str(&name).unwrap_or_else(|_| format_ident!("V{name}"))
 }
 
@@ -58,15 +62,27 @@ pub fn version_name(date: &str) -> Ident {
 pub fn method_name(method: &Method) -> Ident {
     let message = &method.message;
     let stem = message.strip_suffix("Request").or(message.strip_suffix("Notification"));
-    type_name(stem.filter(|stem| !stem.is_empty()).unwrap_or(message))
+    type_name(stem.filter(|stem| !stem.is_empty() && *stem != "Self").unwrap_or(message))
+}
+
+/// An arm's name, which no later arm changes. One that an earlier arm has gets a number.
+pub fn arm_name(union: &str, arms: &[Ty], arm: &Ty) -> Ident {
+    let name = short_arm_name(union, arms, arm);
+    let earlier = arms.iter().take_while(|other| *other != arm);
+    match earlier.filter(|other| short_arm_name(union, arms, other) == name).count() {
+        0 => name,
+        count => format_ident!("{name}{}", count + 1),
+    }
 }
 
 /// An arm's name without the words that its union already says.
-pub fn arm_name(union: &str, arms: &[Ty], arm: &Ty) -> Ident {
-    let lists = arms.iter().filter(|arm| matches!(arm, Ty::List(_))).count();
+fn short_arm_name(union: &str, arms: &[Ty], arm: &Ty) -> Ident {
+    // That union had two lists from its start, and names both by their items.
+    let first_list =
+        arms.iter().find(|arm| matches!(arm, Ty::List(_)) && union != "JSONRPCMessage");
     let name = match arm {
-        Ty::List(_) if lists == 1 => return format_ident!("List"),
-        Ty::List(item) => return format_ident!("{}s", arm_name(union, &[], item)),
+        Ty::List(_) if first_list == Some(arm) => return format_ident!("List"),
+        Ty::List(item) => return format_ident!("{}s", short_arm_name(union, &[], item)),
         Ty::Map(_) => return format_ident!("Map"),
         Ty::Const(value) => return tag_name(value),
         Ty::Ref(name) => type_name(name).to_string().to_snake_case(),

@@ -1,12 +1,12 @@
-//! What the emitters ask about the schemas: where a type lives, and what its docs say.
+//! What the emitters ask about the schemas: where a type lives, and what it derives.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 use proc_macro2::{Ident, TokenStream};
-use quote::format_ident;
+use quote::{format_ident, quote};
 
-use super::{doc, names::field_name};
+use super::names::field_name;
 use crate::{model::Model, shapes::Shapes, tree::Schemas};
 
 pub struct Plan<'a> {
@@ -20,7 +20,7 @@ impl<'a> Plan<'a> {
     pub fn new(schemas: &'a Schemas) -> Result<Self> {
         let later = schemas.revisions.windows(2).map(|w| w[1].shapes.unchanged_since(&w[0].shapes));
         let inherited = std::iter::once(BTreeSet::new()).chain(later).collect();
-        Ok(Self { schemas, model: Model::merge(&schemas.revisions, &schemas.rules)?, inherited })
+        Ok(Self { schemas, model: Model::merge(&schemas.revisions)?, inherited })
     }
 
     /// The revision whose module declares a type of `revision`.
@@ -53,6 +53,15 @@ pub enum Role {
     Revision(usize),
     /// With the revision that it builds on.
     Extension(usize),
+    /// In a user's own crate.
+    Own,
+}
+
+/// What a user has chosen for a module of their own.
+#[derive(Default)]
+pub struct Style {
+    pub derives: Vec<TokenStream>,
+    pub descriptions: bool,
 }
 
 /// One generated module of types.
@@ -60,18 +69,34 @@ pub struct Module<'a> {
     pub plan: &'a Plan<'a>,
     pub shapes: &'a Shapes,
     pub role: Role,
+    pub style: &'a Style,
 }
 
 impl Module<'_> {
-    pub fn is_model(&self) -> bool {
-        self.role == Role::Model
+    /// Whether application code builds these types, which then have setters.
+    pub fn is_built_by_users(&self) -> bool {
+        !matches!(self.role, Role::Revision(_))
+    }
+
+    /// The attribute that derives more than what a type has already.
+    pub fn further_derives(&self, derived: &TokenStream) -> Option<TokenStream> {
+        if self.role != Role::Own {
+            return Some(quote!(#[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]));
+        }
+        let derived: Vec<_> = derived.clone().into_iter().map(|token| token.to_string()).collect();
+        let is_new = |derive: &&TokenStream| {
+            let name = (*derive).clone().into_iter().last().map(|token| token.to_string());
+            name.is_some_and(|name| name != "Deserialize" && !derived.contains(&name))
+        };
+        let further: Vec<_> = self.style.derives.iter().filter(is_new).collect();
+        (!further.is_empty()).then(|| quote!(#[derive(#(#further),*)]))
     }
 
     /// The types that this module re-exports, and the revision that it takes them from.
     pub fn inherited(&self) -> Option<(usize, BTreeSet<String>)> {
         let revisions = &self.plan.schemas.revisions;
         match self.role {
-            Role::Model | Role::Revision(0) => None,
+            Role::Model | Role::Own | Role::Revision(0) => None,
             Role::Revision(index) => Some((index - 1, self.plan.inherited[index].clone())),
             Role::Extension(base) => {
                 Some((base, self.shapes.unchanged_since(&revisions[base].shapes)))
@@ -95,29 +120,5 @@ impl Module<'_> {
         later.retain(|field| self.shapes.fields(name).is_some_and(|own| !own.contains_key(field)));
         later.retain(|field| !plan.schemas.rules.keeps(name, field));
         later.into_iter().collect()
-    }
-
-    pub fn type_docs(&self, name: &str) -> TokenStream {
-        let plan = self.plan;
-        let revisions: Vec<_> = match self.role {
-            Role::Model => plan.model.revisions_of(name).collect(),
-            Role::Revision(index) => plan.revisions_sharing(index, name),
-            Role::Extension(_) => return doc(&format!("`{name}` in the extension's schema.")),
-        };
-        let newest = plan.dates(revisions.last().copied());
-        let link = format!("https://modelcontextprotocol.io/specification/{newest}");
-        let summary = plan.schemas.summaries.get(name).map(|line| format!("{line}\n\n"));
-        let (summary, dates) = (summary.unwrap_or_default(), plan.dates(revisions));
-        doc(&format!("{summary}`{name}` in {dates} ([specification]({link}))."))
-    }
-
-    /// The docs of a field, a union arm or an enum value.
-    pub fn part_docs(&self, owner: &str, part: &str) -> TokenStream {
-        let (plan, key) = (self.plan, format!("{owner}.{part}"));
-        let present = &plan.model.present;
-        if self.is_model() && present.get(&key) != present.get(owner) {
-            return doc(&format!("`{part}`, in {}.", plan.dates(plan.model.revisions_of(&key))));
-        }
-        doc(&format!("`{part}`."))
     }
 }

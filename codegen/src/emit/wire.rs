@@ -72,8 +72,8 @@ fn member(wire: &str, field: &Field) -> TokenStream {
     let bound =
         |bound: &Option<serde_json::Number>| bound.as_ref()?.as_f64().map(Literal::f64_unsuffixed);
     let (min, max) = (bound(&field.min).into_iter(), bound(&field.max).into_iter());
-    let shape = shape(&field.ty);
-    quote!(Member::#presence(#wire, #shape) #(.at_least(#min))* #(.at_most(#max))*)
+    let (key, shape) = (field.key(wire), shape(&field.ty));
+    quote!(Member::#presence(#key, #shape) #(.at_least(#min))* #(.at_most(#max))*)
 }
 
 fn shape(ty: &Ty) -> TokenStream {

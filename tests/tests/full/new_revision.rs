@@ -6,6 +6,9 @@ use mcp_strata_tests::process::*;
 
 use crate::packaging::{cargo, copy_of_checkout};
 
+#[path = "../../../codegen/tests/changed/mod.rs"]
+mod changed;
+
 const PROGRAM: &str = r#"
 use mcp_strata::{Client, ProtocolVersion, Server, methods::CountNotes, model::*, testing::InMemory};
 
@@ -16,13 +19,40 @@ async fn main() -> mcp_strata::Result<()> {
     let client = Client::new(InMemory::new(&server));
     assert_eq!(client.server().await?.protocol_version, ProtocolVersion::V2099_01_01);
     let counted = client.send(CountNotes, CountNotesRequestParams::new("inbox")).await?;
+    each_kind_of_change_converts();
     print!("{} {}", client.call_tool("hello", ()).await?.text(), counted.count);
     Ok(())
+}
+
+fn each_kind_of_change_converts() {
+    use mcp_strata::{Value, json, types::{Wire, v2026_07_28 as old, v2099_01_01 as new}};
+
+    /// The model's form of a dated value, which must come back as it was.
+    fn raised<D: Wire + Into<M> + TryFrom<M, Error: std::fmt::Debug>, M: Wire>(json: Value) -> Value {
+        let model: M = D::from_json(json.clone()).unwrap().into();
+        let raised = json!(model);
+        assert_eq!(json!(D::try_from(model).unwrap()), json);
+        raised
+    }
+    let tool = json!({"name": "a", "inputSchema": {}, "summary": "Does it", "kind": "local"});
+    assert_eq!(raised::<new::Tool, Tool>(tool)["description"], "Does it");
+    assert_eq!(raised::<new::Role, Role>(json!("human")), "user");
+    let picture = json!({"type": "picture", "data": "", "mimeType": "image/png"});
+    assert_eq!(raised::<new::ContentBlock, ContentBlock>(picture)["type"], "image");
+    raised::<new::SoundContent, AudioContent>(json!({"type": "audio", "data": "", "mimeType": ""}));
+    raised::<new::Task, TaskV2>(json!({"chore": "dishes"}));
+    for name in [json!("plain"), json!(true)] {
+        raised::<new::ResourceLink, ResourceLink>(json!({"type": "resource_link", "uri": "a:b", "name": name}));
+    }
+    assert_eq!(Implementation::from(new::Implementation::new("nameless")).version, "");
+    let video = ContentBlock::from_json(json!({"type": "video"})).unwrap();
+    assert!(old::ContentBlock::try_from(video).is_err());
 }
 "#;
 
 #[test]
 fn a_new_revision_costs_one_command() {
+    let _turn = crate::packaging::take_turn();
     let checkout = copy_of_checkout();
     let folder = checkout.path();
     let runtime = folder.join("schema/runtime.json");
@@ -30,9 +60,12 @@ fn a_new_revision_costs_one_command() {
     let retired = fs::read_to_string(folder.join("codegen/tests/small-retired.json")).unwrap();
     needs["retired"]["2099-01-01"] = retired.parse().unwrap();
     fs::write(runtime, needs.to_string()).unwrap();
+    fs::write(folder.join("next.json"), changed::schema().to_string()).unwrap();
+    fs::create_dir(folder.join("schema/2099-01-01")).unwrap();
+    fs::write(folder.join("schema/2099-01-01/decisions.json"), changed::DECISIONS).unwrap();
     succeed(&mut cargo(
         folder,
-        &["codegen", "add", "2099-01-01", "--from", "codegen/tests/small-schema.json"],
+        &["codegen", "add", "2099-01-01", "--accept", "--from", "next.json"],
     ));
     succeed(&mut cargo(folder, &["codegen", "--check"]));
     let changed =

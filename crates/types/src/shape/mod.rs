@@ -2,6 +2,7 @@
 
 mod pick;
 mod repair;
+mod sample;
 
 pub(crate) use pick::pick;
 use serde_json::Value;
@@ -99,27 +100,33 @@ impl Member {
         Self { name, shape, presence, min: None, max: None }
     }
 
-    pub(crate) const fn required(name: &'static str, shape: Shape) -> Self {
+    #[doc(hidden)]
+    pub const fn required(name: &'static str, shape: Shape) -> Self {
         Self::new(name, shape, Presence::Required)
     }
 
-    pub(crate) const fn nullable(name: &'static str, shape: Shape) -> Self {
+    #[doc(hidden)]
+    pub const fn nullable(name: &'static str, shape: Shape) -> Self {
         Self::new(name, shape, Presence::Nullable)
     }
 
-    pub(crate) const fn supplied(name: &'static str, shape: Shape) -> Self {
+    #[doc(hidden)]
+    pub const fn supplied(name: &'static str, shape: Shape) -> Self {
         Self::new(name, shape, Presence::Supplied)
     }
 
-    pub(crate) const fn optional(name: &'static str, shape: Shape) -> Self {
+    #[doc(hidden)]
+    pub const fn optional(name: &'static str, shape: Shape) -> Self {
         Self::new(name, shape, Presence::Optional)
     }
 
-    pub(crate) const fn at_least(self, min: f64) -> Self {
+    #[doc(hidden)]
+    pub const fn at_least(self, min: f64) -> Self {
         Self { min: Some(min), ..self }
     }
 
-    pub(crate) const fn at_most(self, max: f64) -> Self {
+    #[doc(hidden)]
+    pub const fn at_most(self, max: f64) -> Self {
         Self { max: Some(max), ..self }
     }
 
@@ -180,7 +187,8 @@ pub(crate) fn first_invalid(inspect: impl FnOnce(Report)) -> Result<(), DecodeEr
 }
 
 impl Shape {
-    pub(crate) const OBJECT: Self = Self::Object { members: &[], later: &[] };
+    #[doc(hidden)]
+    pub const OBJECT: Self = Self::Object { members: &[], later: &[] };
 
     /// The shape behind a name, or this shape itself.
     pub fn resolve(&self) -> &Self {
@@ -203,7 +211,8 @@ impl Shape {
         self.check_view(json.into())
     }
 
-    pub(crate) fn check_view(&self, json: View<'_>) -> Result<(), DecodeError> {
+    #[doc(hidden)]
+    pub fn check_view(&self, json: View<'_>) -> Result<(), DecodeError> {
         first_invalid(|report| self.inspect_view(json, report))
     }
 

@@ -1,0 +1,58 @@
+//! A value for any shape.
+
+use serde_json::Value;
+
+use super::{Member, Presence, Shape};
+use crate::Object;
+
+/// How far the fullest sample goes into optional parts, which may contain themselves.
+const FULL_DEPTH: usize = 6;
+
+impl Shape {
+    /// The emptiest value that fits.
+    pub(crate) fn smallest(&self) -> Value {
+        self.sample(0)
+    }
+
+    /// A value with every member, and one item in every list.
+    pub(crate) fn fullest(&self) -> Value {
+        self.sample(FULL_DEPTH)
+    }
+
+    fn sample(&self, depth: usize) -> Value {
+        let inner = |shape: &Self| depth.checked_sub(1).map(|depth| shape.sample(depth));
+        match self {
+            Self::Any => Value::Null,
+            Self::String => "".into(),
+            Self::Boolean => false.into(),
+            Self::Integer | Self::Number | Self::Id => 0.into(),
+            Self::Tag(tag) => (*tag).into(),
+            Self::Code(code) => (*code).into(),
+            Self::Enum(values) => values.first().copied().into(),
+            Self::List(item) => inner(item).into_iter().collect(),
+            Self::Map(item) => inner(item).map(|item| ("key", item)).into_iter().collect(),
+            Self::Object { members, .. } => {
+                let wanted = members.iter().filter(|member| depth > 0 || member.is_required());
+                let sample = |member: &Member| (member.name.into(), member.sample(depth));
+                wanted.map(sample).collect::<Object>().into()
+            }
+            Self::Union(arms) => arms.first().map(|arm| arm.sample(depth)).unwrap_or_default(),
+            Self::Named(shape) => shape().sample(depth),
+        }
+    }
+}
+
+impl Member {
+    fn sample(&self, depth: usize) -> Value {
+        if depth == 0 && self.presence == Presence::Nullable {
+            return Value::Null;
+        }
+        let least = self.min.unwrap_or_default().min(self.max.unwrap_or(f64::MAX)).ceil();
+        let depth = depth.saturating_sub(1);
+        match self.shape.resolve() {
+            Shape::Integer | Shape::Number => (least as i64).into(),
+            Shape::List(item) if least > 0.0 => vec![item.sample(depth); least as usize].into(),
+            shape => shape.sample(depth),
+        }
+    }
+}
