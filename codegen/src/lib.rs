@@ -1,21 +1,38 @@
-//! The generator behind `cargo codegen`. Each function takes the workspace's root.
+//! Turns MCP schemas into Rust.
+//!
+//! [`Generator`] writes a module for a schema of your own. The functions are those behind
+//! `cargo codegen`, and each takes the root of a checkout of mcp-strata.
 
+// Only the commands add schemas to a checkout.
+#![cfg_attr(not(feature = "command"), allow(dead_code))]
+
+#[cfg(feature = "command")]
 mod add;
+mod align;
+mod decisions;
 mod diff;
 mod emit;
 mod errata;
+#[cfg(feature = "command")]
+mod extension;
 mod import;
 mod model;
+mod module;
 mod runtime;
 mod shapes;
 mod source;
+mod stray;
 mod tables;
 mod tree;
 
 use std::path::Path;
 
+#[cfg(feature = "command")]
 pub use add::{NewRevision, add};
 use anyhow::Result;
+#[cfg(feature = "command")]
+pub use extension::{NewExtension, add_extension};
+pub use module::Generator;
 pub use source::corrected;
 use tree::{Changes, Schemas};
 
@@ -47,6 +64,9 @@ pub fn import(root: &Path, name: &str, file: Option<&Path>) -> Result<String> {
 /// Describes what changed between two revisions.
 pub fn diff(root: &Path, old: &str, new: &str) -> Result<String> {
     let schemas = Schemas::load(root)?;
-    let shapes = |date| anyhow::Ok(&schemas.revisions[schemas.position(date)?].shapes);
-    Ok(diff::diff(shapes(old)?, shapes(new)?))
+    // As they are on the wire, before any decision renames a part.
+    let shapes = |date| {
+        schemas.position(date).and_then(|_| tree::read_shapes(&root.join("schema").join(date)))
+    };
+    Ok(diff::diff(&shapes(old)?, &shapes(new)?))
 }

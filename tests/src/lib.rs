@@ -93,6 +93,7 @@ mod manual {
         client: "docs/client.md",
         config: "docs/config.md",
         deployment: "docs/deployment.md",
+        generator: "docs/generator.md",
         http: "docs/http.md",
         input: "docs/input.md",
         limits: "docs/limits.md",

@@ -10,6 +10,7 @@ use crate::{
     json::{Held, Kind, Node, RawJson, Source},
     order::Order,
     shape::{Member, Shape},
+    support::from_json,
 };
 
 type Result<T> = std::result::Result<T, DecodeError>;
@@ -39,16 +40,6 @@ pub trait Wire: Serialize + Sized {
         Self::from_json(source.into_value()?)
     }
 }
-
-/// Inside `impl Wire`: `from_json` by way of `from_source`.
-macro_rules! from_json {
-    () => {
-        fn from_json(json: Value) -> std::result::Result<Self, DecodeError> {
-            Self::from_source(Source::Tree(json))
-        }
-    };
-}
-pub(crate) use from_json;
 
 macro_rules! leaf {
     ($name:ty, $shape:expr, |$source:ident| $value:expr) => {
@@ -172,6 +163,7 @@ enum Slots<'a> {
 }
 
 impl<'a> Fields<'a> {
+    /// Sorts an object's members by the shape.
     pub fn open(source: Source<'a>, shape: &'static Shape) -> Result<Self> {
         let members = shape.members();
         let slot_of = |key: &str| members.iter().position(|member| member.name == key);
@@ -221,6 +213,7 @@ impl<'a> Fields<'a> {
         }
     }
 
+    /// Takes a member that must be there.
     pub fn required<T: Wire>(&mut self, slot: usize) -> Result<T> {
         let value = match self.take(slot) {
             Some(source) => T::from_source(source),
@@ -229,6 +222,7 @@ impl<'a> Fields<'a> {
         value.map_err(|error| error.at(self.members[slot].name))
     }
 
+    /// Takes a member that may be absent or `null`.
     pub fn optional<T: Wire>(&mut self, slot: usize) -> Result<Option<T>> {
         let Member { name, shape, .. } = &self.members[slot];
         match self.take(slot) {

@@ -29,10 +29,12 @@ pub mod json;
 pub mod message;
 mod method;
 mod order;
+mod reshape;
 mod rules;
 mod scalars;
 pub mod shape;
-mod support;
+#[doc(hidden)]
+pub mod support;
 mod tool_output;
 
 // The generator writes one form for every case, so some of its output has more than it needs.

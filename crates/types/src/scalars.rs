@@ -54,7 +54,7 @@ impl fmt::Display for Id {
 }
 
 /// A JSON number that is written as it was read: `50` never becomes `50.0`.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(transparent)]
 pub struct Number(pub(crate) serde_json::Number);
 

@@ -1,6 +1,11 @@
 //! The product from outside the checkout: its packages, and a git URL.
 
-use std::{fs, path::Path, process::Command};
+use std::{
+    fs,
+    path::Path,
+    process::Command,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
 
 use mcp_strata_tests::{process::*, root};
 use tempfile::TempDir;
@@ -14,6 +19,12 @@ pub fn cargo(folder: &Path, arguments: &[&str]) -> Command {
         .env("CARGO_TARGET_DIR", root("target/outside"))
         .env("CARGO_PROFILE_DEV_DEBUG", "false");
     cargo
+}
+
+/// Tests that use that folder take turns, since their programs have the same names.
+pub fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A program with the README's four dependencies.
@@ -56,9 +67,24 @@ fn assert_readme_server_answers(project: &Path, strata: &str) {
     }
 }
 
+/// Installs the generator, and has it write the example's module far from any checkout.
+fn assert_generator_installs(folder: &Path, source: &[&str]) {
+    let installed = tempfile::tempdir().unwrap();
+    succeed(
+        cargo(folder, &["install", "--quiet", "--debug", "--root"])
+            .arg(installed.path())
+            .args(source),
+    );
+    let schema = root("codegen/example/notes.schema.json");
+    let mut generator = Command::new(installed.path().join("bin/mcp-strata-codegen"));
+    let module = succeed(generator.arg("module").arg(&schema).current_dir(installed.path()));
+    assert_eq!(module, mcp_strata_codegen::Generator::new(schema).generate().unwrap());
+}
+
 /// One test, since its parts would only wait for each other's lock on the build folder.
 #[test]
 fn the_readme_server_and_strata_work_from_packages_and_from_git() {
+    let _turn = take_turn();
     let (checkout, unpacked, installed) =
         (copy_of_checkout(), tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let (main, strata) = (
@@ -83,7 +109,7 @@ fn the_readme_server_and_strata_work_from_packages_and_from_git() {
     };
 
     // The builds below verify the packages, as `cargo package` would one by one.
-    let private = ["--exclude", "mcp-strata-codegen", "--exclude", "mcp-strata-tests"];
+    let private = ["--exclude", "notes-extension", "--exclude", "mcp-strata-tests"];
     succeed(
         cargo(checkout.path(), &["package", "--quiet", "--workspace", "--no-verify"]).args(private),
     );
@@ -119,7 +145,13 @@ fn the_readme_server_and_strata_work_from_packages_and_from_git() {
     fs::copy(&config, from_packages.path().join(".cargo/config.toml")).unwrap();
     assert_readme_server_answers(from_packages.path(), strata.to_str().unwrap());
 
+    let generator = concat!("mcp-strata-codegen-", env!("CARGO_PKG_VERSION"));
+    let package = root(&format!("target/outside/package/{generator}.crate"));
+    succeed(command(&["tar", "-xmf"]).arg(package).current_dir(unpacked.path()));
+    assert_generator_installs(&unpacked.path().join(generator), &["--path", ".", "--locked"]);
+
     let url = format!("file://{}", checkout.path().display());
+    assert_generator_installs(installed.path(), &["--git", &url, "--locked", "mcp-strata-codegen"]);
     install(installed.path(), &["--git", &url, "--locked", "mcp-strata-cli"]);
     assert_readme_server_answers(
         project("readme-server", &format!("git = {url:?}"), &main).path(),
