@@ -17,11 +17,15 @@ fn official(name: &str) -> std::path::PathBuf {
 
 #[test]
 fn the_committed_shapes_are_those_of_the_pinned_schemas() {
-    for name in
-        ProtocolVersion::ALL.iter().map(|version| version.as_str()).chain(["extensions/tasks"])
-    {
+    let revisions = ProtocolVersion::ALL.iter().map(|v| (v.as_str(), official(v.as_str())));
+    let apps = root("tests/peers/node_modules/@modelcontextprotocol/ext-apps");
+    let extensions = [
+        ("extensions/tasks/2026-07-28", official("extensions/tasks")),
+        ("extensions/apps/2026-01-26", apps.join("dist/src/generated/schema.json")),
+    ];
+    for (name, file) in revisions.chain(extensions) {
         let committed = fs::read_to_string(root(&format!("schema/{name}/shapes.json"))).unwrap();
-        let imported = codegen::import(&root(""), name, Some(&official(name))).unwrap();
+        let imported = codegen::import(&root(""), name, Some(&file)).unwrap();
         assert!(committed == imported, "run `cargo codegen import {name}`");
     }
 }

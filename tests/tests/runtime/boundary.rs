@@ -40,7 +40,7 @@ const EXCEPTIONS: &[(&str, &[&str], &str)] = &[
     ("server/src/offer/", SCHEMA_KEYWORDS, "reads the schemas of arguments"),
     ("server/src/input/form.rs", SCHEMA_KEYWORDS, "rewrites a derived schema"),
     ("core/src/mirror.rs", SCHEMA_KEYWORDS, "reads a tool's schema"),
-    ("server/src/offer/", &["resource"], "the kind of an offer, in messages"),
+    ("server/src/offer/", &["resource", "tool"], "the kind of an offer, in messages"),
     ("http/src/sse.rs", &["data", "id", "message"], "the fields of server-sent events"),
     ("http/src/client/mod.rs", &["name", "value"], "the parts of a header, in messages"),
     ("client/src/config/", &["id", "input", "name", "text", "url"], "config files"),

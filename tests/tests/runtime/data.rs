@@ -246,3 +246,20 @@ async fn of_a_repeated_key_only_the_last_value_is_seen() {
         assert_eq!(text, meant, "{arguments}");
     }
 }
+
+#[tokio::test]
+async fn the_meta_that_apps_need_reaches_every_revision() {
+    let meta = json!({"ui": {"resourceUri": "ui://chart"}}).as_object().unwrap().clone();
+    let schema = json!({"type": "object"}).as_object().unwrap().clone();
+    let definition = mcp_strata::model::Tool::new("chart", schema).with_meta(meta.clone());
+    let page = TextResourceContents::new("ui://chart", "<p>").with_meta(meta.clone());
+    let read = move || std::future::ready(ReadResourceResult::new(vec![page.clone().into()]));
+    let server = Server::builder("charts", "1")
+        .with(Tool::from_definition(definition, async |_: Object| ""))
+        .resource("ui://chart", "chart", read);
+    for (version, client) in clients(&server.build().unwrap()) {
+        assert_eq!(client.tools().await.unwrap()[0].meta.as_ref(), Some(&meta), "{version}");
+        let contents = client.read_resource("ui://chart").await.unwrap().contents;
+        assert_eq!(json!(contents[0])["_meta"], json!(meta), "{version}");
+    }
+}
