@@ -7,7 +7,7 @@ use super::{
 
 use crate::{
     Json, Method, Notification, ProtocolVersion, Reading, Request, codec,
-    method::ResultShapes, support::*,
+    method::ResultShapes, reshape, support::*,
 };
 
 /// The `completion/complete` request. In 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.

@@ -12,6 +12,7 @@ constant!(CompletionComplete, Tag, "completion/complete");
 constant!(ElicitationCreate, Tag, "elicitation/create");
 constant!(Failed, Tag, "failed");
 constant!(Form, Tag, "form");
+constant!(Global, Tag, "global");
 constant!(Image, Tag, "image");
 constant!(Initialize, Tag, "initialize");
 constant!(InputRequired, Tag, "input_required");
@@ -63,11 +64,39 @@ constant!(TasksList, Tag, "tasks/list");
 constant!(TasksResult, Tag, "tasks/result");
 constant!(TasksUpdate, Tag, "tasks/update");
 constant!(Text, Tag, "text");
+constant!(Thread, Tag, "thread");
 constant!(ToolResult, Tag, "tool_result");
 constant!(ToolUse, Tag, "tool_use");
 constant!(ToolsCall, Tag, "tools/call");
 constant!(ToolsList, Tag, "tools/list");
+constant!(UiDownloadFile, Tag, "ui/download-file");
+constant!(UiInitialize, Tag, "ui/initialize");
+constant!(UiMessage, Tag, "ui/message");
+
+constant!(
+    UiNotificationsHostContextChanged, Tag, "ui/notifications/host-context-changed"
+);
+
+constant!(UiNotificationsInitialized, Tag, "ui/notifications/initialized");
+constant!(UiNotificationsRequestTeardown, Tag, "ui/notifications/request-teardown");
+constant!(UiNotificationsSandboxProxyReady, Tag, "ui/notifications/sandbox-proxy-ready");
+
+constant!(
+    UiNotificationsSandboxResourceReady, Tag, "ui/notifications/sandbox-resource-ready"
+);
+
+constant!(UiNotificationsSizeChanged, Tag, "ui/notifications/size-changed");
+constant!(UiNotificationsToolCancelled, Tag, "ui/notifications/tool-cancelled");
+constant!(UiNotificationsToolInput, Tag, "ui/notifications/tool-input");
+constant!(UiNotificationsToolInputPartial, Tag, "ui/notifications/tool-input-partial");
+constant!(UiNotificationsToolResult, Tag, "ui/notifications/tool-result");
+constant!(UiOpenLink, Tag, "ui/open-link");
+constant!(UiRequestDisplayMode, Tag, "ui/request-display-mode");
+constant!(UiResourceTeardown, Tag, "ui/resource-teardown");
+constant!(UiSetViewState, Tag, "ui/set-view-state");
+constant!(UiUpdateModelContext, Tag, "ui/update-model-context");
 constant!(Url, Tag, "url");
+constant!(User, Tag, "user");
 constant!(Working, Tag, "working");
 constant!(CodeMinus32020, Code, - 32020);
 constant!(CodeMinus32021, Code, - 32021);

@@ -3,14 +3,16 @@
 use super::*;
 use crate::support::*;
 
+/// A name for programs, paired with a label for people.
+///
 /// `BaseMetadata` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct BaseMetadata {
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub name: String,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -66,10 +68,10 @@ deserialize!(BaseMetadata);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum CacheScope {
-    /// `private`.
+    /// Reusable only under the same credentials. `private` in 2026-07-28.
     #[serde(rename = "private")]
     Private,
-    /// `public`.
+    /// The same for all callers, so any cache may share it. `public` in 2026-07-28.
     #[serde(rename = "public")]
     Public,
 }
@@ -96,24 +98,26 @@ impl Wire for CacheScope {
 
 deserialize!(CacheScope);
 
+/// The members that say how long a result may be reused, and by whom.
+///
 /// `CacheableResult` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CacheableResult {
-    /// `cacheScope`.
+    /// Who may be served a cached copy of this result. `cacheScope` in 2026-07-28.
     #[serde(rename = "cacheScope")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_scope: Option<CacheScope>,
-    /// `resultType`.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `ttlMs`.
+    /// How long this result stays fresh, in milliseconds; 0 means not at all. `ttlMs` in 2026-07-28.
     #[serde(rename = "ttlMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -184,21 +188,23 @@ impl Wire for CacheableResult {
 
 deserialize!(CacheableResult);
 
+/// Any notification that a client can send.
+///
 /// `ClientNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ClientNotification {
-    /// `CancelledNotification`.
+    /// The whole `notifications/cancelled` notification. `CancelledNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     Cancelled(CancelledNotification),
-    /// `InitializedNotification`, in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
+    /// The whole `notifications/initialized` notification. `InitializedNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     Initialized(InitializedNotification),
-    /// `ProgressNotification`, in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
+    /// The whole `notifications/progress` notification. `ProgressNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     Progress(ProgressNotification),
-    /// `RootsListChangedNotification`, in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
+    /// The whole `notifications/roots/list_changed` notification. `RootsListChangedNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     RootsListChanged(RootsListChangedNotification),
-    /// `TaskStatusNotification`, in 2025-11-25.
+    /// The whole notification that tells of a change in a task's state. `TaskStatusNotification` in 2025-11-25.
     TaskStatus(TaskStatusNotification),
 }
 
@@ -263,49 +269,51 @@ impl Wire for ClientNotification {
 
 deserialize!(ClientNotification);
 
+/// Any request that a client can send.
+///
 /// `ClientRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ClientRequest {
-    /// `InitializeRequest`, in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
+    /// The whole `initialize` request. `InitializeRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     Initialize(InitializeRequest),
-    /// `PingRequest`, in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
+    /// The whole `ping` request. `PingRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     Ping(PingRequest),
-    /// `ListResourcesRequest`.
+    /// The whole `resources/list` request. `ListResourcesRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     ListResources(ListResourcesRequest),
-    /// `ListResourceTemplatesRequest`.
+    /// The whole `resources/templates/list` request. `ListResourceTemplatesRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     ListResourceTemplates(ListResourceTemplatesRequest),
-    /// `ReadResourceRequest`.
+    /// The whole `resources/read` request. `ReadResourceRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     ReadResource(ReadResourceRequest),
-    /// `SubscribeRequest`, in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
+    /// The whole `resources/subscribe` request. `SubscribeRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     Subscribe(SubscribeRequest),
-    /// `UnsubscribeRequest`, in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
+    /// The whole `resources/unsubscribe` request. `UnsubscribeRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     Unsubscribe(UnsubscribeRequest),
-    /// `ListPromptsRequest`.
+    /// The whole `prompts/list` request. `ListPromptsRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     ListPrompts(ListPromptsRequest),
-    /// `GetPromptRequest`.
+    /// The whole `prompts/get` request. `GetPromptRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     GetPrompt(GetPromptRequest),
-    /// `ListToolsRequest`.
+    /// The whole `tools/list` request. `ListToolsRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     ListTools(ListToolsRequest),
-    /// `CallToolRequest`.
+    /// The whole `tools/call` request. `CallToolRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     CallTool(CallToolRequest),
-    /// `SetLevelRequest`, in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
+    /// The whole `logging/setLevel` request. `SetLevelRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     SetLevel(SetLevelRequest),
-    /// `CompleteRequest`.
+    /// The whole `completion/complete` request. `CompleteRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     Complete(CompleteRequest),
-    /// `GetTaskRequest`, in 2025-11-25.
+    /// The whole `tasks/get` request. `GetTaskRequest` in 2025-11-25.
     GetTask(GetTaskRequest),
-    /// `GetTaskPayloadRequest`, in 2025-11-25.
+    /// The whole `tasks/result` request. `GetTaskPayloadRequest` in 2025-11-25.
     GetTaskPayload(GetTaskPayloadRequest),
-    /// `CancelTaskRequest`, in 2025-11-25.
+    /// The whole `tasks/cancel` request. `CancelTaskRequest` in 2025-11-25.
     CancelTask(CancelTaskRequest),
-    /// `ListTasksRequest`, in 2025-11-25.
+    /// The whole `tasks/list` request. `ListTasksRequest` in 2025-11-25.
     ListTasks(ListTasksRequest),
-    /// `DiscoverRequest`, in 2026-07-28.
+    /// The whole `server/discover` request. `DiscoverRequest` in 2026-07-28.
     Discover(DiscoverRequest),
-    /// `SubscriptionsListenRequest`, in 2026-07-28.
+    /// The whole `subscriptions/listen` request. `SubscriptionsListenRequest` in 2026-07-28.
     SubscriptionsListen(SubscriptionsListenRequest),
 }
 
@@ -482,27 +490,29 @@ impl Wire for ClientRequest {
 
 deserialize!(ClientRequest);
 
+/// Any result that a client can send.
+///
 /// `ClientResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ClientResult {
-    /// `Result`, in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
+    /// The members that any result can have. `Result` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     Base(BaseResult),
-    /// `CreateMessageResult`, in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
+    /// The reply of the client's language model. `CreateMessageResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     CreateMessage(CreateMessageResult),
-    /// `ListRootsResult`, in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
+    /// The places where a client lets the server work. `ListRootsResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     ListRoots(ListRootsResult),
-    /// `ElicitResult`, in 2025-06-18, 2025-11-25.
+    /// How the user responded to a question. `ElicitResult` in 2025-06-18, 2025-11-25.
     Elicit(ElicitResult),
-    /// `GetTaskResult`, in 2025-11-25.
+    /// How a task stands when it is checked. `GetTaskResult` in 2025-11-25.
     GetTask(GetTaskResult),
-    /// `GetTaskPayloadResult`, in 2025-11-25.
+    /// A task's outcome, shaped like the reply to the request that began it. `GetTaskPayloadResult` in 2025-11-25.
     GetTaskPayload(GetTaskPayloadResult),
-    /// `CancelTaskResult`, in 2025-11-25.
+    /// The reply to an attempt to stop a task. `CancelTaskResult` in 2025-11-25.
     CancelTask(CancelTaskResult),
-    /// `ListTasksResult`, in 2025-11-25.
+    /// One page of a peer's tasks. `ListTasksResult` in 2025-11-25.
     ListTasks(ListTasksResult),
 }
 
@@ -591,24 +601,30 @@ impl Wire for ClientResult {
 
 deserialize!(ClientResult);
 
+/// A bookmark in a paged list, meaningful only to its issuer.
+///
 /// `Cursor` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 pub type Cursor = String;
 
+/// A reply that reports success and nothing more.
+///
 /// `EmptyResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 pub type EmptyResult = BaseResult;
 
+/// Which servers' context a client should show to its model.
+///
 /// `IncludeContext` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Copy, Eq, Hash, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum IncludeContext {
-    /// `allServers`.
+    /// Context from every connected server. `allServers` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "allServers")]
     AllServers,
-    /// `none`.
+    /// No added context. `none` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "none")]
     None,
-    /// `thisServer`.
+    /// Context from the asking server alone. `thisServer` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "thisServer")]
     ThisServer,
 }
@@ -636,29 +652,39 @@ impl Wire for IncludeContext {
 
 deserialize!(IncludeContext);
 
+/// A list of any JSON values.
+///
 /// `JSONArray` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[doc(alias = "JSONArray")]
 pub type JsonArray = Vec<Value>;
 
+/// A map from strings to any JSON values.
+///
 /// `JSONObject` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[doc(alias = "JSONObject")]
 pub type JsonObject = Object;
 
+/// Any piece of JSON.
+///
 /// `JSONValue` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[doc(alias = "JSONValue")]
 pub type JsonValue = Value;
 
+/// Side data for programs, under namespaced keys.
+///
 /// `MetaObject` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 pub type MetaObject = Object;
 
+/// The method and arguments of any one-way message.
+///
 /// `Notification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Notification {
-    /// `method`.
+    /// The name of the operation or event. `method` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub method: String,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<Object>,
     /// Members that the schema does not name.
@@ -707,12 +733,14 @@ impl Wire for Notification {
 
 deserialize!(Notification);
 
+/// The well-known keys in a notification's `_meta`.
+///
 /// `NotificationMetaObject` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct NotificationMetaObject {
-    /// `io.modelcontextprotocol/subscriptionId`.
+    /// Which subscription asked for this notice, by its request `id`. `io.modelcontextprotocol/subscriptionId` in 2026-07-28.
     #[serde(rename = "io.modelcontextprotocol/subscriptionId")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subscription_id: Option<Id>,
@@ -759,12 +787,14 @@ impl Wire for NotificationMetaObject {
 
 deserialize!(NotificationMetaObject);
 
+/// The members that any notification's arguments can have.
+///
 /// `NotificationParams` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct NotificationParams {
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -809,20 +839,22 @@ impl Wire for NotificationParams {
 
 deserialize!(NotificationParams);
 
+/// Any request for one page of a list.
+///
 /// `PaginatedRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PaginatedRequest {
-    /// `method`.
+    /// The name of the operation or event. `method` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub method: String,
-    /// `id`, in 2025-11-25, 2026-07-28.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
-    /// `jsonrpc`, in 2025-11-25, 2026-07-28.
+    /// The version of JSON-RPC, which is always 2.0. `jsonrpc` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jsonrpc: Option<tag::V20>,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<PaginatedRequestParams>,
     /// Members that the schema does not name.
@@ -890,15 +922,17 @@ impl Wire for PaginatedRequest {
 
 deserialize!(PaginatedRequest);
 
+/// Which page of a list to fetch.
+///
 /// `PaginatedRequestParams` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PaginatedRequestParams {
-    /// `cursor`.
+    /// The `nextCursor` of the page before; leave it out for the first page. `cursor` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -953,20 +987,22 @@ impl Wire for PaginatedRequestParams {
 
 deserialize!(PaginatedRequestParams);
 
+/// The members that every page of a list can have.
+///
 /// `PaginatedResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PaginatedResult {
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `resultType`, in 2026-07-28.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -1029,14 +1065,16 @@ impl Wire for PaginatedResult {
 
 deserialize!(PaginatedResult);
 
+/// The method and arguments of any call.
+///
 /// `Request` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Request {
-    /// `method`.
+    /// The name of the operation or event. `method` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub method: String,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<Object>,
     /// Members that the schema does not name.
@@ -1085,29 +1123,33 @@ impl Wire for Request {
 
 deserialize!(Request);
 
+/// The number or string that pairs a request with its response.
+///
 /// `RequestId` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 pub type RequestId = Id;
 
+/// The well-known keys in a request's `_meta`.
+///
 /// `RequestMetaObject` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RequestMetaObject {
-    /// `io.modelcontextprotocol/clientCapabilities`.
+    /// What the client is able to do while this one request runs. `io.modelcontextprotocol/clientCapabilities` in 2026-07-28.
     #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
     pub client_capabilities: ClientCapabilities,
-    /// `io.modelcontextprotocol/protocolVersion`.
+    /// The revision that this request is written in. `io.modelcontextprotocol/protocolVersion` in 2026-07-28.
     #[serde(rename = "io.modelcontextprotocol/protocolVersion")]
     pub protocol_version: String,
-    /// `progressToken`.
+    /// Asks for progress reports, which will carry this tag. `progressToken` in 2026-07-28.
     #[serde(rename = "progressToken")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub progress_token: Option<Id>,
-    /// `io.modelcontextprotocol/clientInfo`.
+    /// Which client program is asking. `io.modelcontextprotocol/clientInfo` in 2026-07-28.
     #[serde(rename = "io.modelcontextprotocol/clientInfo")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_info: Option<Implementation>,
-    /// `io.modelcontextprotocol/logLevel`.
+    /// The mildest log entries wanted for this request; none are sent by default. `io.modelcontextprotocol/logLevel` in 2026-07-28.
     #[serde(rename = "io.modelcontextprotocol/logLevel")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log_level: Option<LoggingLevel>,
@@ -1191,12 +1233,14 @@ impl Wire for RequestMetaObject {
 
 deserialize!(RequestMetaObject);
 
+/// The members that any request's arguments can have.
+///
 /// `RequestParams` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RequestParams {
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -1249,11 +1293,11 @@ deserialize!(RequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct BaseResult {
-    /// `resultType`, in 2026-07-28.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -1308,12 +1352,14 @@ impl Wire for BaseResult {
 
 deserialize!(BaseResult);
 
+/// The well-known keys in a result's `_meta`.
+///
 /// `ResultMetaObject` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ResultMetaObject {
-    /// `io.modelcontextprotocol/serverInfo`.
+    /// Which server program answered. `io.modelcontextprotocol/serverInfo` in 2026-07-28.
     #[serde(rename = "io.modelcontextprotocol/serverInfo")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub server_info: Option<Implementation>,
@@ -1363,6 +1409,8 @@ impl Wire for ResultMetaObject {
 
 deserialize!(ResultMetaObject);
 
+/// The tag that tells kinds of result apart, such as `complete` or `input_required`.
+///
 /// `ResultType` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 pub type ResultType = String;
 
@@ -1373,10 +1421,10 @@ pub type ResultType = String;
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum Role {
-    /// `assistant`.
+    /// The language model. `assistant` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "assistant")]
     Assistant,
-    /// `user`.
+    /// The person who talks to the model. `user` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "user")]
     User,
 }
@@ -1403,31 +1451,33 @@ impl Wire for Role {
 
 deserialize!(Role);
 
+/// Any notification that a server can send.
+///
 /// `ServerNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ServerNotification {
-    /// `CancelledNotification`.
+    /// The whole `notifications/cancelled` notification. `CancelledNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     Cancelled(CancelledNotification),
-    /// `ProgressNotification`.
+    /// The whole `notifications/progress` notification. `ProgressNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     Progress(ProgressNotification),
-    /// `ResourceListChangedNotification`.
+    /// The whole `notifications/resources/list_changed` notification. `ResourceListChangedNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     ResourceListChanged(ResourceListChangedNotification),
-    /// `ResourceUpdatedNotification`.
+    /// The whole `notifications/resources/updated` notification. `ResourceUpdatedNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     ResourceUpdated(ResourceUpdatedNotification),
-    /// `PromptListChangedNotification`.
+    /// The whole `notifications/prompts/list_changed` notification. `PromptListChangedNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     PromptListChanged(PromptListChangedNotification),
-    /// `ToolListChangedNotification`.
+    /// The whole `notifications/tools/list_changed` notification. `ToolListChangedNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     ToolListChanged(ToolListChangedNotification),
-    /// `LoggingMessageNotification`.
+    /// The whole `notifications/message` notification. `LoggingMessageNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     LoggingMessage(LoggingMessageNotification),
-    /// `TaskStatusNotification`, in 2025-11-25.
+    /// The whole notification that tells of a change in a task's state. `TaskStatusNotification` in 2025-11-25.
     TaskStatus(TaskStatusNotification),
-    /// `ElicitationCompleteNotification`, in 2025-11-25.
+    /// The whole `notifications/elicitation/complete` notification. `ElicitationCompleteNotification` in 2025-11-25.
     ElicitationComplete(ElicitationCompleteNotification),
-    /// `SubscriptionsAcknowledgedNotification`, in 2026-07-28.
+    /// The whole `notifications/subscriptions/acknowledged` notification. `SubscriptionsAcknowledgedNotification` in 2026-07-28.
     SubscriptionsAcknowledged(SubscriptionsAcknowledgedNotification),
 }
 
@@ -1532,27 +1582,29 @@ impl Wire for ServerNotification {
 
 deserialize!(ServerNotification);
 
+/// Any request that a server can send.
+///
 /// `ServerRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ServerRequest {
-    /// `PingRequest`.
+    /// The whole `ping` request. `PingRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     Ping(PingRequest),
-    /// `CreateMessageRequest`.
+    /// The whole `sampling/createMessage` request. `CreateMessageRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     CreateMessage(CreateMessageRequest),
-    /// `ListRootsRequest`.
+    /// The whole `roots/list` request. `ListRootsRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     ListRoots(ListRootsRequest),
-    /// `ElicitRequest`, in 2025-06-18, 2025-11-25.
+    /// The whole `elicitation/create` request. `ElicitRequest` in 2025-06-18, 2025-11-25.
     Elicit(ElicitRequest),
-    /// `GetTaskRequest`, in 2025-11-25.
+    /// The whole `tasks/get` request. `GetTaskRequest` in 2025-11-25.
     GetTask(GetTaskRequest),
-    /// `GetTaskPayloadRequest`, in 2025-11-25.
+    /// The whole `tasks/result` request. `GetTaskPayloadRequest` in 2025-11-25.
     GetTaskPayload(GetTaskPayloadRequest),
-    /// `CancelTaskRequest`, in 2025-11-25.
+    /// The whole `tasks/cancel` request. `CancelTaskRequest` in 2025-11-25.
     CancelTask(CancelTaskRequest),
-    /// `ListTasksRequest`, in 2025-11-25.
+    /// The whole `tasks/list` request. `ListTasksRequest` in 2025-11-25.
     ListTasks(ListTasksRequest),
 }
 
@@ -1641,45 +1693,47 @@ impl Wire for ServerRequest {
 
 deserialize!(ServerRequest);
 
+/// Any result that a server can send.
+///
 /// `ServerResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ServerResult {
-    /// `Result`.
+    /// The members that any result can have. `Result` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     Base(BaseResult),
-    /// `InitializeResult`, in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
+    /// The server's half of the handshake. `InitializeResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     Initialize(InitializeResult),
-    /// `ListResourcesResult`.
+    /// One page of a server's resources. `ListResourcesResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     ListResources(ListResourcesResult),
-    /// `ListResourceTemplatesResult`.
+    /// One page of a server's resource templates. `ListResourceTemplatesResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     ListResourceTemplates(ListResourceTemplatesResult),
-    /// `ReadResourceResult`.
+    /// The contents found at a URI. `ReadResourceResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     ReadResource(ReadResourceResult),
-    /// `ListPromptsResult`.
+    /// One page of a server's prompts. `ListPromptsResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     ListPrompts(ListPromptsResult),
-    /// `GetPromptResult`.
+    /// A prompt, filled in. `GetPromptResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     GetPrompt(GetPromptResult),
-    /// `ListToolsResult`.
+    /// One page of a server's tools. `ListToolsResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     ListTools(ListToolsResult),
-    /// `CallToolResult`.
+    /// What a tool gave back, or why it failed. `CallToolResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     CallTool(CallToolResult),
-    /// `CompleteResult`.
+    /// A server's ideas for finishing an argument. `CompleteResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     Complete(CompleteResult),
-    /// `GetTaskResult`, in 2025-11-25.
+    /// How a task stands when it is checked. `GetTaskResult` in 2025-11-25.
     GetTask(GetTaskResult),
-    /// `GetTaskPayloadResult`, in 2025-11-25.
+    /// A task's outcome, shaped like the reply to the request that began it. `GetTaskPayloadResult` in 2025-11-25.
     GetTaskPayload(GetTaskPayloadResult),
-    /// `CancelTaskResult`, in 2025-11-25.
+    /// The reply to an attempt to stop a task. `CancelTaskResult` in 2025-11-25.
     CancelTask(CancelTaskResult),
-    /// `ListTasksResult`, in 2025-11-25.
+    /// One page of a peer's tasks. `ListTasksResult` in 2025-11-25.
     ListTasks(ListTasksResult),
-    /// `InputRequiredResult`, in 2026-07-28.
+    /// A reply that asks the client to answer questions and try again. `InputRequiredResult` in 2026-07-28.
     InputRequired(InputRequiredResult),
-    /// `DiscoverResult`, in 2026-07-28.
+    /// A server's revisions and capabilities, told without a handshake. `DiscoverResult` in 2026-07-28.
     Discover(DiscoverResult),
-    /// `SubscriptionsListenResult`, in 2026-07-28.
+    /// The last word on a subscription that the server closes in good order. `SubscriptionsListenResult` in 2026-07-28.
     SubscriptionsListen(SubscriptionsListenResult),
 }
 
@@ -1840,21 +1894,23 @@ impl Wire for ServerResult {
 
 deserialize!(ServerResult);
 
+/// The kind of text that a form field expects.
+///
 /// `StringFormat` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Copy, Eq, Hash, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum StringFormat {
-    /// `date`.
+    /// A calendar day, such as `2030-01-31`. `date` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "date")]
     Date,
-    /// `date-time`.
+    /// A day and time with an offset, in RFC 3339 form. `date-time` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "date-time")]
     DateTime,
-    /// `email`.
+    /// An email address. `email` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "email")]
     Email,
-    /// `uri`.
+    /// An absolute URI. `uri` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "uri")]
     Uri,
 }

@@ -3,12 +3,14 @@
 use super::*;
 use crate::support::*;
 
+/// Anything that can carry hints on its audience and weight.
+///
 /// `Annotated` in 2024-11-05 ([specification](https://modelcontextprotocol.io/specification/2024-11-05)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Annotated {
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2024-11-05.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
     /// Members that the schema does not name.
@@ -61,14 +63,14 @@ deserialize!(Annotated);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Annotations {
-    /// `audience`.
+    /// Who should see this: the user, the model or both. `audience` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub audience: Option<Vec<Role>>,
-    /// `lastModified`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// When the content last changed, in ISO 8601 form. `lastModified` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "lastModified")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_modified: Option<String>,
-    /// `priority`.
+    /// How much this matters, from 0 (dispensable) to 1 (essential). `priority` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub priority: Option<Number>,
     /// Members that the schema does not name.
@@ -141,9 +143,9 @@ deserialize!(Annotations);
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum AnyResourceContents {
-    /// `TextResourceContents`.
+    /// The text of a resource. `TextResourceContents` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     Text(TextResourceContents),
-    /// `BlobResourceContents`.
+    /// The bytes of a resource, in base64. `BlobResourceContents` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     Blob(BlobResourceContents),
 }
 
@@ -193,15 +195,15 @@ deserialize!(AnyResourceContents);
 pub struct AudioContent {
     #[serde(rename = "type")]
     pub(crate) kind: tag::Audio,
-    /// `data`.
+    /// The bytes of the sound, in base64. `data` in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub data: String,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "mimeType")]
     pub mime_type: String,
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
-    /// `_meta`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -272,15 +274,15 @@ deserialize!(AudioContent);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct BlobResourceContents {
-    /// `uri`.
+    /// The address of the resource. `uri` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub uri: String,
-    /// `blob`.
+    /// The bytes, in base64. `blob` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub blob: String,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "mimeType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
-    /// `_meta`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -349,15 +351,15 @@ deserialize!(BlobResourceContents);
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ContentBlock {
-    /// `TextContent`.
+    /// Plain text. `TextContent` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     Text(TextContent),
-    /// `ImageContent`.
+    /// A picture, in base64. `ImageContent` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     Image(ImageContent),
-    /// `EmbeddedResource`.
+    /// A resource's contents, sent in place. `EmbeddedResource` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     EmbeddedResource(EmbeddedResource),
-    /// `AudioContent`, in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
+    /// A sound, in base64. `AudioContent` in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     Audio(AudioContent),
-    /// `ResourceLink`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// A pointer to a resource that the client can read later. `ResourceLink` in 2025-06-18, 2025-11-25, 2026-07-28.
     ResourceLink(ResourceLink),
 }
 
@@ -443,12 +445,12 @@ deserialize!(ContentBlock);
 pub struct EmbeddedResource {
     #[serde(rename = "type")]
     pub(crate) kind: tag::Resource,
-    /// `resource`.
+    /// The resource's address, with its text or bytes. `resource` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub resource: AnyResourceContents,
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
-    /// `_meta`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -519,16 +521,16 @@ deserialize!(EmbeddedResource);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Icon {
-    /// `src`.
+    /// Where the picture is: a web address or a `data:` URI. `src` in 2025-11-25, 2026-07-28.
     pub src: String,
-    /// `mimeType`.
+    /// The picture's media type, for when its source does not make that clear. `mimeType` in 2025-11-25, 2026-07-28.
     #[serde(rename = "mimeType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
-    /// `sizes`.
+    /// The pixel sizes it suits, such as `48x48` or `any`; all sizes by default. `sizes` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sizes: Option<Vec<String>>,
-    /// `theme`.
+    /// Which background the picture suits; either by default. `theme` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub theme: Option<IconTheme>,
     /// Members that the schema does not name.
@@ -593,15 +595,17 @@ impl Wire for Icon {
 
 deserialize!(Icon);
 
+/// The kind of background that an icon is drawn for.
+///
 /// `IconTheme` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Copy, Eq, Hash, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum IconTheme {
-    /// `dark`.
+    /// For dark backgrounds. `dark` in 2025-11-25, 2026-07-28.
     #[serde(rename = "dark")]
     Dark,
-    /// `light`.
+    /// For light backgrounds. `light` in 2025-11-25, 2026-07-28.
     #[serde(rename = "light")]
     Light,
 }
@@ -628,12 +632,14 @@ impl Wire for IconTheme {
 
 deserialize!(IconTheme);
 
+/// Anything that can have pictures to stand for it.
+///
 /// `Icons` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Icons {
-    /// `icons`.
+    /// Pictures to show beside the name. `icons` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub icons: Option<Vec<Icon>>,
     /// Members that the schema does not name.
@@ -688,15 +694,15 @@ deserialize!(Icons);
 pub struct ImageContent {
     #[serde(rename = "type")]
     pub(crate) kind: tag::Image,
-    /// `data`.
+    /// The bytes of the picture, in base64. `data` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub data: String,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "mimeType")]
     pub mime_type: String,
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
-    /// `_meta`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -760,18 +766,20 @@ impl Wire for ImageContent {
 
 deserialize!(ImageContent);
 
+/// The members shared by text and binary contents.
+///
 /// `ResourceContents` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ResourceContents {
-    /// `uri`.
+    /// The address of the resource. `uri` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub uri: String,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "mimeType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
-    /// `_meta`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -838,30 +846,30 @@ deserialize!(ResourceContents);
 pub struct ResourceLink {
     #[serde(rename = "type")]
     pub(crate) kind: tag::ResourceLink,
-    /// `uri`.
+    /// The address of the resource. `uri` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub uri: String,
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub name: String,
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `icons`, in 2025-11-25, 2026-07-28.
+    /// Pictures to show beside the name. `icons` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub icons: Option<Vec<Icon>>,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "mimeType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
-    /// `size`.
+    /// How many bytes the resource holds, before any encoding. `size` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<i64>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -974,12 +982,12 @@ deserialize!(ResourceLink);
 pub struct TextContent {
     #[serde(rename = "type")]
     pub(crate) kind: tag::Text,
-    /// `text`.
+    /// The words themselves. `text` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub text: String,
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
-    /// `_meta`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -1059,15 +1067,15 @@ deserialize!(TextContent);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TextResourceContents {
-    /// `uri`.
+    /// The address of the resource. `uri` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub uri: String,
-    /// `text`.
+    /// What the resource says. `text` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub text: String,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "mimeType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
-    /// `_meta`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,

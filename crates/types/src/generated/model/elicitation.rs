@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// A yes-or-no field of a form.
+///
 /// `BooleanSchema` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -10,13 +12,13 @@ use crate::support::*;
 pub struct BooleanSchema {
     #[serde(rename = "type")]
     pub(crate) kind: tag::Boolean,
-    /// `default`.
+    /// The answer that the form starts out with. `default` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<bool>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -81,18 +83,20 @@ impl Wire for BooleanSchema {
 
 deserialize!(BooleanSchema);
 
+/// What the user did with a question.
+///
 /// `ElicitAction` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Copy, Eq, Hash, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum ElicitAction {
-    /// `accept`.
+    /// The user agreed, or sent in the form. `accept` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "accept")]
     Accept,
-    /// `cancel`.
+    /// The user closed the question without deciding. `cancel` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "cancel")]
     Cancel,
-    /// `decline`.
+    /// The user said no. `decline` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "decline")]
     Decline,
 }
@@ -120,18 +124,20 @@ impl Wire for ElicitAction {
 
 deserialize!(ElicitAction);
 
+/// The whole `elicitation/create` request.
+///
 /// `ElicitRequest` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ElicitRequest {
     pub(crate) method: tag::ElicitationCreate,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub params: ElicitRequestParams,
-    /// `id`, in 2025-11-25.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
-    /// `jsonrpc`, in 2025-11-25.
+    /// The version of JSON-RPC, which is always 2.0. `jsonrpc` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jsonrpc: Option<tag::V20>,
     /// Members that the schema does not name.
@@ -198,18 +204,18 @@ deserialize!(ElicitRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ElicitRequestFormParams {
-    /// `message`.
+    /// The question, as the user will read it. `message` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub message: String,
-    /// `requestedSchema`.
+    /// The fields to fill in. `requestedSchema` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "requestedSchema")]
     pub requested_schema: ElicitSchema,
-    /// `mode`, in 2025-11-25, 2026-07-28.
+    /// Marks the question as a form, which is also the default. `mode` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<tag::Form>,
-    /// `task`, in 2025-11-25.
+    /// Asks for the work to run in the background, as a task. `task` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskMetadata>,
-    /// `_meta`, in 2025-06-18, 2025-11-25.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -289,9 +295,9 @@ deserialize!(ElicitRequestFormParams);
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ElicitRequestParams {
-    /// `ElicitRequestFormParams`.
+    /// A form for the user to fill in. `ElicitRequestFormParams` in 2025-06-18, 2025-11-25, 2026-07-28.
     Form(ElicitRequestFormParams),
-    /// `ElicitRequestURLParams`, in 2025-11-25, 2026-07-28.
+    /// A page for the user to visit, outside the client. `ElicitRequestURLParams` in 2025-11-25, 2026-07-28.
     Url(ElicitRequestUrlParams),
 }
 
@@ -341,18 +347,18 @@ deserialize!(ElicitRequestParams);
 #[non_exhaustive]
 pub struct ElicitRequestUrlParams {
     pub(crate) mode: tag::Url,
-    /// `message`.
+    /// Tells the user why to visit the page. `message` in 2025-11-25, 2026-07-28.
     pub message: String,
-    /// `url`.
+    /// The address of the page. `url` in 2025-11-25, 2026-07-28.
     pub url: String,
-    /// `elicitationId`, in 2025-11-25.
+    /// The server's unique name for this visit to a page. `elicitationId` in 2025-11-25.
     #[serde(rename = "elicitationId")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub elicitation_id: Option<String>,
-    /// `task`, in 2025-11-25.
+    /// Asks for the work to run in the background, as a task. `task` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskMetadata>,
-    /// `_meta`, in 2025-11-25.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -431,12 +437,12 @@ deserialize!(ElicitRequestUrlParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ElicitResult {
-    /// `action`.
+    /// What the user did with the question. `action` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub action: ElicitAction,
-    /// `content`.
+    /// The answers by field name, if the user sent in a form. `content` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content: Option<BTreeMap<String, ElicitValue>>,
-    /// `_meta`, in 2025-06-18, 2025-11-25.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -506,15 +512,15 @@ deserialize!(ElicitResult);
 pub struct ElicitSchema {
     #[cfg_attr(feature = "schemars", serde(rename = "type"))]
     pub(crate) kind: tag::Object,
-    /// `properties`.
+    /// The form's fields, by name. `properties` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub properties: BTreeMap<String, PrimitiveSchemaDefinition>,
     #[cfg_attr(feature = "schemars", serde(skip))]
     pub(crate) properties_order: Order,
-    /// `$schema`, in 2025-11-25, 2026-07-28.
+    /// The dialect of JSON Schema in use. `$schema` in 2025-11-25, 2026-07-28.
     #[cfg_attr(feature = "schemars", serde(rename = "$schema"))]
     #[cfg_attr(feature = "schemars", serde(skip_serializing_if = "Option::is_none"))]
     pub schema: Option<String>,
-    /// `required`.
+    /// The names of the fields that cannot be left blank. `required` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[cfg_attr(feature = "schemars", serde(skip_serializing_if = "Option::is_none"))]
     pub required: Option<Vec<String>>,
     /// Members that the schema does not name.
@@ -600,19 +606,21 @@ impl Wire for ElicitSchema {
 
 deserialize!(ElicitSchema);
 
+/// The user's answer to one field of a form.
+///
 /// `ElicitValue` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ElicitValue {
-    /// `string`.
+    /// `string` in 2025-06-18, 2025-11-25, 2026-07-28.
     String(String),
-    /// `number`.
+    /// `number` in 2025-06-18, 2025-11-25, 2026-07-28.
     Number(Number),
-    /// `boolean`.
+    /// `boolean` in 2025-06-18, 2025-11-25, 2026-07-28.
     Boolean(bool),
-    /// `[string]`, in 2025-11-25, 2026-07-28.
+    /// `[string]` in 2025-11-25, 2026-07-28.
     List(Vec<String>),
 }
 
@@ -669,6 +677,8 @@ impl Wire for ElicitValue {
 
 deserialize!(ElicitValue);
 
+/// The whole `notifications/elicitation/complete` notification.
+///
 /// `ElicitationCompleteNotification` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -676,7 +686,7 @@ deserialize!(ElicitValue);
 pub struct ElicitationCompleteNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsElicitationComplete,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     pub params: ElicitationCompleteNotificationParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -728,15 +738,17 @@ impl Wire for ElicitationCompleteNotification {
 
 deserialize!(ElicitationCompleteNotification);
 
+/// Which visit to a page has come to an end.
+///
 /// `ElicitationCompleteNotificationParams` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ElicitationCompleteNotificationParams {
-    /// `elicitationId`.
+    /// The server's unique name for this visit to a page. `elicitationId` in 2025-11-25.
     #[serde(rename = "elicitationId")]
     pub elicitation_id: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -786,15 +798,17 @@ impl Wire for ElicitationCompleteNotificationParams {
 
 deserialize!(ElicitationCompleteNotificationParams);
 
+/// One choice in a form, with its label.
+///
 /// `EnumOption` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct EnumOption {
-    /// `const`.
+    /// The value sent back if this choice is picked. `const` in 2025-11-25, 2026-07-28.
     #[serde(rename = "const")]
     pub value: String,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-11-25, 2026-07-28.
     pub title: String,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -837,21 +851,23 @@ impl Wire for EnumOption {
 
 deserialize!(EnumOption);
 
+/// A form field with a fixed set of choices.
+///
 /// `EnumSchema` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum EnumSchema {
-    /// `LegacyTitledEnumSchema`.
+    /// A pick-one form field in the old style, with its labels in a separate list. `LegacyTitledEnumSchema` in 2025-06-18, 2025-11-25, 2026-07-28.
     LegacyTitled(LegacyTitledEnumSchema),
-    /// `UntitledSingleSelectEnumSchema`, in 2025-11-25, 2026-07-28.
+    /// A pick-one form field that shows its values as they are. `UntitledSingleSelectEnumSchema` in 2025-11-25, 2026-07-28.
     UntitledSingleSelect(UntitledSingleSelectEnumSchema),
-    /// `TitledSingleSelectEnumSchema`, in 2025-11-25, 2026-07-28.
+    /// A pick-one form field whose choices have labels. `TitledSingleSelectEnumSchema` in 2025-11-25, 2026-07-28.
     TitledSingleSelect(TitledSingleSelectEnumSchema),
-    /// `UntitledMultiSelectEnumSchema`, in 2025-11-25, 2026-07-28.
+    /// A pick-several form field that shows its values as they are. `UntitledMultiSelectEnumSchema` in 2025-11-25, 2026-07-28.
     UntitledMultiSelect(UntitledMultiSelectEnumSchema),
-    /// `TitledMultiSelectEnumSchema`, in 2025-11-25, 2026-07-28.
+    /// A pick-several form field whose choices have labels. `TitledMultiSelectEnumSchema` in 2025-11-25, 2026-07-28.
     TitledMultiSelect(TitledMultiSelectEnumSchema),
 }
 
@@ -916,6 +932,8 @@ impl Wire for EnumSchema {
 
 deserialize!(EnumSchema);
 
+/// A pick-one form field in the old style, with its labels in a separate list.
+///
 /// `LegacyTitledEnumSchema` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -923,20 +941,20 @@ deserialize!(EnumSchema);
 pub struct LegacyTitledEnumSchema {
     #[serde(rename = "type")]
     pub(crate) kind: tag::String,
-    /// `enum`.
+    /// The values that the user can pick. `enum` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "enum")]
     pub values: Vec<String>,
-    /// `default`, in 2025-11-25, 2026-07-28.
+    /// The answer that the form starts out with. `default` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<String>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `enumNames`.
+    /// The labels of the choices, in the order of `enum`. `enumNames` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "enumNames")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub enum_names: Option<Vec<String>>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -1012,15 +1030,17 @@ impl Wire for LegacyTitledEnumSchema {
 
 deserialize!(LegacyTitledEnumSchema);
 
+/// A pick-several form field, with or without labels.
+///
 /// `MultiSelectEnumSchema` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum MultiSelectEnumSchema {
-    /// `UntitledMultiSelectEnumSchema`.
+    /// A pick-several form field that shows its values as they are. `UntitledMultiSelectEnumSchema` in 2025-11-25, 2026-07-28.
     Untitled(UntitledMultiSelectEnumSchema),
-    /// `TitledMultiSelectEnumSchema`.
+    /// A pick-several form field whose choices have labels. `TitledMultiSelectEnumSchema` in 2025-11-25, 2026-07-28.
     Titled(TitledMultiSelectEnumSchema),
 }
 
@@ -1061,27 +1081,29 @@ impl Wire for MultiSelectEnumSchema {
 
 deserialize!(MultiSelectEnumSchema);
 
+/// A form field that takes a number.
+///
 /// `NumberSchema` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct NumberSchema {
-    /// `type`.
+    /// Whether fractions are allowed. `type` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "type")]
     pub kind: NumberSchemaType,
-    /// `default`, in 2025-11-25, 2026-07-28.
+    /// The answer that the form starts out with. `default` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<Number>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `maximum`.
+    /// The highest value allowed, inclusive. `maximum` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub maximum: Option<Number>,
-    /// `minimum`.
+    /// The lowest value allowed, inclusive. `minimum` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub minimum: Option<Number>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -1162,15 +1184,17 @@ impl Wire for NumberSchema {
 
 deserialize!(NumberSchema);
 
+/// Whether a number field allows fractions.
+///
 /// `NumberSchemaType` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Copy, Eq, Hash, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum NumberSchemaType {
-    /// `integer`.
+    /// Whole numbers only. `integer` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "integer")]
     Integer,
-    /// `number`.
+    /// Any number, whole or not. `number` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "number")]
     Number,
 }
@@ -1197,27 +1221,29 @@ impl Wire for NumberSchemaType {
 
 deserialize!(NumberSchemaType);
 
+/// One field of a form: text, a number, yes-or-no or a choice.
+///
 /// `PrimitiveSchemaDefinition` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum PrimitiveSchemaDefinition {
-    /// `StringSchema`.
+    /// A form field that takes text. `StringSchema` in 2025-06-18, 2025-11-25, 2026-07-28.
     String(StringSchema),
-    /// `NumberSchema`.
+    /// A form field that takes a number. `NumberSchema` in 2025-06-18, 2025-11-25, 2026-07-28.
     Number(NumberSchema),
-    /// `BooleanSchema`.
+    /// A yes-or-no field of a form. `BooleanSchema` in 2025-06-18, 2025-11-25, 2026-07-28.
     Boolean(BooleanSchema),
-    /// `LegacyTitledEnumSchema`.
+    /// A pick-one form field in the old style, with its labels in a separate list. `LegacyTitledEnumSchema` in 2025-06-18, 2025-11-25, 2026-07-28.
     LegacyTitledEnum(LegacyTitledEnumSchema),
-    /// `UntitledSingleSelectEnumSchema`, in 2025-11-25, 2026-07-28.
+    /// A pick-one form field that shows its values as they are. `UntitledSingleSelectEnumSchema` in 2025-11-25, 2026-07-28.
     UntitledSingleSelectEnum(UntitledSingleSelectEnumSchema),
-    /// `TitledSingleSelectEnumSchema`, in 2025-11-25, 2026-07-28.
+    /// A pick-one form field whose choices have labels. `TitledSingleSelectEnumSchema` in 2025-11-25, 2026-07-28.
     TitledSingleSelectEnum(TitledSingleSelectEnumSchema),
-    /// `UntitledMultiSelectEnumSchema`, in 2025-11-25, 2026-07-28.
+    /// A pick-several form field that shows its values as they are. `UntitledMultiSelectEnumSchema` in 2025-11-25, 2026-07-28.
     UntitledMultiSelectEnum(UntitledMultiSelectEnumSchema),
-    /// `TitledMultiSelectEnumSchema`, in 2025-11-25, 2026-07-28.
+    /// A pick-several form field whose choices have labels. `TitledMultiSelectEnumSchema` in 2025-11-25, 2026-07-28.
     TitledMultiSelectEnum(TitledMultiSelectEnumSchema),
 }
 
@@ -1306,15 +1332,17 @@ impl Wire for PrimitiveSchemaDefinition {
 
 deserialize!(PrimitiveSchemaDefinition);
 
+/// A pick-one form field, with or without labels.
+///
 /// `SingleSelectEnumSchema` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum SingleSelectEnumSchema {
-    /// `UntitledSingleSelectEnumSchema`.
+    /// A pick-one form field that shows its values as they are. `UntitledSingleSelectEnumSchema` in 2025-11-25, 2026-07-28.
     Untitled(UntitledSingleSelectEnumSchema),
-    /// `TitledSingleSelectEnumSchema`.
+    /// A pick-one form field whose choices have labels. `TitledSingleSelectEnumSchema` in 2025-11-25, 2026-07-28.
     Titled(TitledSingleSelectEnumSchema),
 }
 
@@ -1355,6 +1383,8 @@ impl Wire for SingleSelectEnumSchema {
 
 deserialize!(SingleSelectEnumSchema);
 
+/// A form field that takes text.
+///
 /// `StringSchema` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1362,24 +1392,24 @@ deserialize!(SingleSelectEnumSchema);
 pub struct StringSchema {
     #[serde(rename = "type")]
     pub(crate) kind: tag::String,
-    /// `default`, in 2025-11-25, 2026-07-28.
+    /// The answer that the form starts out with. `default` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<String>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `format`.
+    /// The kind of text expected. `format` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<StringFormat>,
-    /// `maxLength`.
+    /// The longest answer allowed, in characters. `maxLength` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "maxLength")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_length: Option<i64>,
-    /// `minLength`.
+    /// The shortest answer allowed, in characters. `minLength` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "minLength")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub min_length: Option<i64>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -1468,6 +1498,8 @@ impl Wire for StringSchema {
 
 deserialize!(StringSchema);
 
+/// A pick-several form field whose choices have labels.
+///
 /// `TitledMultiSelectEnumSchema` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1475,23 +1507,23 @@ deserialize!(StringSchema);
 pub struct TitledMultiSelectEnumSchema {
     #[serde(rename = "type")]
     pub(crate) kind: tag::Array,
-    /// `items`.
+    /// The choices on offer. `items` in 2025-11-25, 2026-07-28.
     pub items: TitledMultiSelectEnumSchemaItems,
-    /// `default`.
+    /// The choices that start out ticked. `default` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<Vec<String>>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `maxItems`.
+    /// The most choices that the user may tick. `maxItems` in 2025-11-25, 2026-07-28.
     #[serde(rename = "maxItems")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_items: Option<i64>,
-    /// `minItems`.
+    /// The fewest choices that the user may tick. `minItems` in 2025-11-25, 2026-07-28.
     #[serde(rename = "minItems")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub min_items: Option<i64>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -1578,12 +1610,14 @@ impl Wire for TitledMultiSelectEnumSchema {
 
 deserialize!(TitledMultiSelectEnumSchema);
 
+/// The labelled choices of a pick-several field.
+///
 /// `TitledMultiSelectEnumSchemaItems` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TitledMultiSelectEnumSchemaItems {
-    /// `anyOf`.
+    /// The choices, each with its label. `anyOf` in 2025-11-25, 2026-07-28.
     #[serde(rename = "anyOf")]
     pub any_of: Vec<EnumOption>,
     /// Members that the schema does not name.
@@ -1627,6 +1661,8 @@ impl Wire for TitledMultiSelectEnumSchemaItems {
 
 deserialize!(TitledMultiSelectEnumSchemaItems);
 
+/// A pick-one form field whose choices have labels.
+///
 /// `TitledSingleSelectEnumSchema` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1634,16 +1670,16 @@ deserialize!(TitledMultiSelectEnumSchemaItems);
 pub struct TitledSingleSelectEnumSchema {
     #[serde(rename = "type")]
     pub(crate) kind: tag::String,
-    /// `oneOf`.
+    /// The choices, each with its label. `oneOf` in 2025-11-25, 2026-07-28.
     #[serde(rename = "oneOf")]
     pub one_of: Vec<EnumOption>,
-    /// `default`.
+    /// The answer that the form starts out with. `default` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<String>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -1714,6 +1750,8 @@ impl Wire for TitledSingleSelectEnumSchema {
 
 deserialize!(TitledSingleSelectEnumSchema);
 
+/// A pick-several form field that shows its values as they are.
+///
 /// `UntitledMultiSelectEnumSchema` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1721,23 +1759,23 @@ deserialize!(TitledSingleSelectEnumSchema);
 pub struct UntitledMultiSelectEnumSchema {
     #[serde(rename = "type")]
     pub(crate) kind: tag::Array,
-    /// `items`.
+    /// The choices on offer. `items` in 2025-11-25, 2026-07-28.
     pub items: UntitledMultiSelectEnumSchemaItems,
-    /// `default`.
+    /// The choices that start out ticked. `default` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<Vec<String>>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `maxItems`.
+    /// The most choices that the user may tick. `maxItems` in 2025-11-25, 2026-07-28.
     #[serde(rename = "maxItems")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_items: Option<i64>,
-    /// `minItems`.
+    /// The fewest choices that the user may tick. `minItems` in 2025-11-25, 2026-07-28.
     #[serde(rename = "minItems")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub min_items: Option<i64>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -1824,6 +1862,8 @@ impl Wire for UntitledMultiSelectEnumSchema {
 
 deserialize!(UntitledMultiSelectEnumSchema);
 
+/// The unlabelled choices of a pick-several field.
+///
 /// `UntitledMultiSelectEnumSchemaItems` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1831,7 +1871,7 @@ deserialize!(UntitledMultiSelectEnumSchema);
 pub struct UntitledMultiSelectEnumSchemaItems {
     #[serde(rename = "type")]
     pub(crate) kind: tag::String,
-    /// `enum`.
+    /// The values that the user can pick. `enum` in 2025-11-25, 2026-07-28.
     #[serde(rename = "enum")]
     pub values: Vec<String>,
     /// Members that the schema does not name.
@@ -1875,6 +1915,8 @@ impl Wire for UntitledMultiSelectEnumSchemaItems {
 
 deserialize!(UntitledMultiSelectEnumSchemaItems);
 
+/// A pick-one form field that shows its values as they are.
+///
 /// `UntitledSingleSelectEnumSchema` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1882,16 +1924,16 @@ deserialize!(UntitledMultiSelectEnumSchemaItems);
 pub struct UntitledSingleSelectEnumSchema {
     #[serde(rename = "type")]
     pub(crate) kind: tag::String,
-    /// `enum`.
+    /// The values that the user can pick. `enum` in 2025-11-25, 2026-07-28.
     #[serde(rename = "enum")]
     pub values: Vec<String>,
-    /// `default`.
+    /// The answer that the form starts out with. `default` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<String>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.

@@ -11,11 +11,11 @@ use crate::support::*;
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ErrorObject {
-    /// `code`.
+    /// The number that tells which kind of failure this is. `code` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub code: i64,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub message: String,
-    /// `data`.
+    /// Further detail on the failure, in a shape that the sender picks. `data` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
     /// Members that the schema does not name.
@@ -67,15 +67,17 @@ impl Wire for ErrorObject {
 
 deserialize!(ErrorObject);
 
+/// A refusal because HTTP headers are absent, garbled or at odds with the body.
+///
 /// `HeaderMismatchError` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct HeaderMismatchError {
     pub(crate) jsonrpc: tag::V20,
-    /// `error`.
+    /// What went wrong. `error` in 2026-07-28.
     pub error: HeaderMismatchErrorBody,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
     /// Members that the schema does not name.
@@ -130,15 +132,17 @@ impl Wire for HeaderMismatchError {
 
 deserialize!(HeaderMismatchError);
 
+/// The `error` member of a refusal over bad HTTP headers.
+///
 /// `HeaderMismatchErrorBody` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct HeaderMismatchErrorBody {
     pub(crate) code: tag::CodeMinus32020,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2026-07-28.
     pub message: String,
-    /// `data`.
+    /// Further detail on the failure, in a shape that the sender picks. `data` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
     /// Members that the schema does not name.
@@ -190,15 +194,17 @@ impl Wire for HeaderMismatchErrorBody {
 
 deserialize!(HeaderMismatchErrorBody);
 
+/// The error for a fault on the answering side.
+///
 /// `InternalError` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InternalError {
     pub(crate) code: tag::CodeMinus32603,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2026-07-28.
     pub message: String,
-    /// `data`.
+    /// Further detail on the failure, in a shape that the sender picks. `data` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
     /// Members that the schema does not name.
@@ -250,15 +256,17 @@ impl Wire for InternalError {
 
 deserialize!(InternalError);
 
+/// The error for arguments that a method cannot take.
+///
 /// `InvalidParamsError` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InvalidParamsError {
     pub(crate) code: tag::CodeMinus32602,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2026-07-28.
     pub message: String,
-    /// `data`.
+    /// Further detail on the failure, in a shape that the sender picks. `data` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
     /// Members that the schema does not name.
@@ -310,15 +318,17 @@ impl Wire for InvalidParamsError {
 
 deserialize!(InvalidParamsError);
 
+/// The error for JSON that does not make a proper request.
+///
 /// `InvalidRequestError` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InvalidRequestError {
     pub(crate) code: tag::CodeMinus32600,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2026-07-28.
     pub message: String,
-    /// `data`.
+    /// Further detail on the failure, in a shape that the sender picks. `data` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
     /// Members that the schema does not name.
@@ -370,10 +380,14 @@ impl Wire for InvalidRequestError {
 
 deserialize!(InvalidRequestError);
 
+/// Another name for a reply that reports a failure.
+///
 /// `JSONRPCError` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[doc(alias = "JSONRPCError")]
 pub type JsonRpcError = JsonRpcErrorResponse;
 
+/// A reply that reports a failure.
+///
 /// `JSONRPCErrorResponse` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[doc(alias = "JSONRPCErrorResponse")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -381,9 +395,9 @@ pub type JsonRpcError = JsonRpcErrorResponse;
 #[non_exhaustive]
 pub struct JsonRpcErrorResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `error`.
+    /// What went wrong. `error` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub error: ErrorObject,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
     /// Members that the schema does not name.
@@ -435,15 +449,17 @@ impl Wire for JsonRpcErrorResponse {
 
 deserialize!(JsonRpcErrorResponse);
 
+/// The error for a method that the peer does not offer.
+///
 /// `MethodNotFoundError` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct MethodNotFoundError {
     pub(crate) code: tag::CodeMinus32601,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2026-07-28.
     pub message: String,
-    /// `data`.
+    /// Further detail on the failure, in a shape that the sender picks. `data` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
     /// Members that the schema does not name.
@@ -495,15 +511,17 @@ impl Wire for MethodNotFoundError {
 
 deserialize!(MethodNotFoundError);
 
+/// A refusal because the client lacks an ability that the work calls for.
+///
 /// `MissingRequiredClientCapabilityError` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct MissingRequiredClientCapabilityError {
     pub(crate) jsonrpc: tag::V20,
-    /// `error`.
+    /// What went wrong. `error` in 2026-07-28.
     pub error: MissingRequiredClientCapabilityErrorBody,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
     /// Members that the schema does not name.
@@ -558,15 +576,17 @@ impl Wire for MissingRequiredClientCapabilityError {
 
 deserialize!(MissingRequiredClientCapabilityError);
 
+/// The `error` member of a refusal over an ability that the client lacks.
+///
 /// `MissingRequiredClientCapabilityErrorBody` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct MissingRequiredClientCapabilityErrorBody {
     pub(crate) code: tag::CodeMinus32021,
-    /// `data`.
+    /// What the client lacks. `data` in 2026-07-28.
     pub data: MissingRequiredClientCapabilityErrorBodyData,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2026-07-28.
     pub message: String,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -618,12 +638,14 @@ impl Wire for MissingRequiredClientCapabilityErrorBody {
 
 deserialize!(MissingRequiredClientCapabilityErrorBody);
 
+/// What a refused client lacks.
+///
 /// `MissingRequiredClientCapabilityErrorBodyData` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct MissingRequiredClientCapabilityErrorBodyData {
-    /// `requiredCapabilities`.
+    /// What the client has to declare for the request to go through. `requiredCapabilities` in 2026-07-28.
     #[serde(rename = "requiredCapabilities")]
     pub required_capabilities: ClientCapabilities,
     /// Members that the schema does not name.
@@ -667,15 +689,17 @@ impl Wire for MissingRequiredClientCapabilityErrorBodyData {
 
 deserialize!(MissingRequiredClientCapabilityErrorBodyData);
 
+/// The error for text that cannot be read as JSON.
+///
 /// `ParseError` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ParseError {
     pub(crate) code: tag::CodeMinus32700,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2026-07-28.
     pub message: String,
-    /// `data`.
+    /// Further detail on the failure, in a shape that the sender picks. `data` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
     /// Members that the schema does not name.
@@ -727,6 +751,8 @@ impl Wire for ParseError {
 
 deserialize!(ParseError);
 
+/// A refusal that stands until the user has visited certain pages.
+///
 /// `URLElicitationRequiredError` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[doc(alias = "URLElicitationRequiredError")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -734,9 +760,9 @@ deserialize!(ParseError);
 #[non_exhaustive]
 pub struct UrlElicitationRequiredError {
     pub(crate) jsonrpc: tag::V20,
-    /// `error`.
+    /// What went wrong. `error` in 2025-11-25.
     pub error: UrlElicitationRequiredErrorBody,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
     /// Members that the schema does not name.
@@ -791,6 +817,8 @@ impl Wire for UrlElicitationRequiredError {
 
 deserialize!(UrlElicitationRequiredError);
 
+/// The `error` member of a refusal over pages yet to be visited.
+///
 /// `URLElicitationRequiredErrorBody` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[doc(alias = "URLElicitationRequiredErrorBody")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -798,9 +826,9 @@ deserialize!(UrlElicitationRequiredError);
 #[non_exhaustive]
 pub struct UrlElicitationRequiredErrorBody {
     pub(crate) code: tag::CodeMinus32042,
-    /// `data`.
+    /// What the user has to do first. `data` in 2025-11-25.
     pub data: UrlElicitationRequiredErrorBodyData,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2025-11-25.
     pub message: String,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -852,13 +880,15 @@ impl Wire for UrlElicitationRequiredErrorBody {
 
 deserialize!(UrlElicitationRequiredErrorBody);
 
+/// What the user has to do before a refused request is retried.
+///
 /// `URLElicitationRequiredErrorBodyData` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[doc(alias = "URLElicitationRequiredErrorBodyData")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct UrlElicitationRequiredErrorBodyData {
-    /// `elicitations`.
+    /// The pages that the user has to visit. `elicitations` in 2025-11-25.
     pub elicitations: Vec<ElicitRequestUrlParams>,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -901,15 +931,17 @@ impl Wire for UrlElicitationRequiredErrorBodyData {
 
 deserialize!(UrlElicitationRequiredErrorBodyData);
 
+/// A refusal because the server does not speak the request's revision.
+///
 /// `UnsupportedProtocolVersionError` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct UnsupportedProtocolVersionError {
     pub(crate) jsonrpc: tag::V20,
-    /// `error`.
+    /// What went wrong. `error` in 2026-07-28.
     pub error: UnsupportedProtocolVersionErrorBody,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
     /// Members that the schema does not name.
@@ -964,15 +996,17 @@ impl Wire for UnsupportedProtocolVersionError {
 
 deserialize!(UnsupportedProtocolVersionError);
 
+/// The `error` member of a refusal over an unknown revision.
+///
 /// `UnsupportedProtocolVersionErrorBody` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct UnsupportedProtocolVersionErrorBody {
     pub(crate) code: tag::CodeMinus32022,
-    /// `data`.
+    /// The revision asked for, and those on offer. `data` in 2026-07-28.
     pub data: UnsupportedProtocolVersionErrorBodyData,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2026-07-28.
     pub message: String,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -1024,14 +1058,16 @@ impl Wire for UnsupportedProtocolVersionErrorBody {
 
 deserialize!(UnsupportedProtocolVersionErrorBody);
 
+/// The revision that a server refused, and those it would take.
+///
 /// `UnsupportedProtocolVersionErrorBodyData` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct UnsupportedProtocolVersionErrorBodyData {
-    /// `requested`.
+    /// The revision that was refused. `requested` in 2026-07-28.
     pub requested: String,
-    /// `supported`.
+    /// The revisions that the server speaks. `supported` in 2026-07-28.
     pub supported: Vec<String>,
     /// Members that the schema does not name.
     #[serde(flatten)]

@@ -11,11 +11,11 @@ use crate::support::*;
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum InputRequest {
-    /// `CreateMessageRequest`.
+    /// The whole `sampling/createMessage` request. `CreateMessageRequest` in 2026-07-28.
     CreateMessage(CreateMessageRequest),
-    /// `ListRootsRequest`.
+    /// The whole `roots/list` request. `ListRootsRequest` in 2026-07-28.
     ListRoots(ListRootsRequest),
-    /// `ElicitRequest`.
+    /// The whole `elicitation/create` request. `ElicitRequest` in 2026-07-28.
     Elicit(ElicitRequest),
 }
 
@@ -64,6 +64,8 @@ impl Wire for InputRequest {
 
 deserialize!(InputRequest);
 
+/// A server's questions for the client, under keys that the server picks.
+///
 /// `InputRequests` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 pub type InputRequests = BTreeMap<String, InputRequest>;
 
@@ -76,15 +78,15 @@ pub type InputRequests = BTreeMap<String, InputRequest>;
 pub struct InputRequiredResult {
     #[serde(rename = "resultType")]
     pub(crate) result_type: tag::InputRequired,
-    /// `inputRequests`.
+    /// What the client has to answer, under keys that the server picks. `inputRequests` in 2026-07-28.
     #[serde(rename = "inputRequests")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input_requests: Option<BTreeMap<String, InputRequest>>,
-    /// `requestState`.
+    /// Opaque state for the client to send back unchanged when it tries again. `requestState` in 2026-07-28.
     #[serde(rename = "requestState")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_state: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -164,11 +166,11 @@ deserialize!(InputRequiredResult);
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum InputResponse {
-    /// `CreateMessageResult`.
+    /// The reply of the client's language model. `CreateMessageResult` in 2026-07-28.
     CreateMessage(CreateMessageResult),
-    /// `ListRootsResult`.
+    /// The places where a client lets the server work. `ListRootsResult` in 2026-07-28.
     ListRoots(ListRootsResult),
-    /// `ElicitResult`.
+    /// How the user responded to a question. `ElicitResult` in 2026-07-28.
     Elicit(ElicitResult),
 }
 
@@ -217,20 +219,22 @@ impl Wire for InputResponse {
 
 deserialize!(InputResponse);
 
+/// The members that a request gains when it is retried with answers.
+///
 /// `InputResponseRequestParams` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InputResponseRequestParams {
-    /// `inputResponses`.
+    /// Answers to the server's `inputRequests`, under the same keys. `inputResponses` in 2026-07-28.
     #[serde(rename = "inputResponses")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input_responses: Option<BTreeMap<String, InputResponse>>,
-    /// `requestState`.
+    /// The opaque state from the server's last reply, sent back unchanged. `requestState` in 2026-07-28.
     #[serde(rename = "requestState")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_state: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -299,22 +303,26 @@ impl Wire for InputResponseRequestParams {
 
 deserialize!(InputResponseRequestParams);
 
+/// A client's answers, each under the key of its question.
+///
 /// `InputResponses` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 pub type InputResponses = BTreeMap<String, InputResponse>;
 
+/// The whole `roots/list` request.
+///
 /// `ListRootsRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListRootsRequest {
     pub(crate) method: tag::RootsList,
-    /// `id`, in 2025-11-25.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
-    /// `jsonrpc`, in 2025-11-25.
+    /// The version of JSON-RPC, which is always 2.0. `jsonrpc` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jsonrpc: Option<tag::V20>,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<RequestParams>,
     /// Members that the schema does not name.
@@ -379,12 +387,14 @@ impl Wire for ListRootsRequest {
 
 deserialize!(ListRootsRequest);
 
+/// The side data that may go with a request for roots.
+///
 /// `ListRootsRequestParams` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListRootsRequestParams {
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -429,14 +439,16 @@ impl Wire for ListRootsRequestParams {
 
 deserialize!(ListRootsRequestParams);
 
+/// The places where a client lets the server work.
+///
 /// `ListRootsResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListRootsResult {
-    /// `roots`.
+    /// The folders and files open to the server. `roots` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub roots: Vec<Root>,
-    /// `_meta`, in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -493,12 +505,12 @@ deserialize!(ListRootsResult);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Root {
-    /// `uri`.
+    /// Where the folder or file is, as a `file:` URI. `uri` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub uri: String,
-    /// `name`.
+    /// A label to show to people. `name` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// `_meta`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -556,16 +568,18 @@ impl Wire for Root {
 
 deserialize!(Root);
 
+/// The whole `notifications/roots/list_changed` notification.
+///
 /// `RootsListChangedNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RootsListChangedNotification {
     pub(crate) method: tag::NotificationsRootsListChanged,
-    /// `jsonrpc`, in 2025-11-25.
+    /// The version of JSON-RPC, which is always 2.0. `jsonrpc` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jsonrpc: Option<tag::V20>,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<NotificationParams>,
     /// Members that the schema does not name.

@@ -3,10 +3,14 @@
 use super::*;
 use crate::support::*;
 
+/// Several requests and notifications, sent as one array.
+///
 /// `JSONRPCBatchRequest` in 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[doc(alias = "JSONRPCBatchRequest")]
 pub type JsonRpcBatchRequest = Vec<JsonRpcBatchRequestItem>;
 
+/// One request or notification in a batch.
+///
 /// `JSONRPCBatchRequestItem` in 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[doc(alias = "JSONRPCBatchRequestItem")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -14,9 +18,9 @@ pub type JsonRpcBatchRequest = Vec<JsonRpcBatchRequestItem>;
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum JsonRpcBatchRequestItem {
-    /// `JSONRPCRequest`.
+    /// A call of any method, with an `id` for the reply to quote. `JSONRPCRequest` in 2025-03-26.
     Request(JsonRpcRequest),
-    /// `JSONRPCNotification`.
+    /// A one-way message, of any method. `JSONRPCNotification` in 2025-03-26.
     Notification(JsonRpcNotification),
 }
 
@@ -57,10 +61,14 @@ impl Wire for JsonRpcBatchRequestItem {
 
 deserialize!(JsonRpcBatchRequestItem);
 
+/// The replies to a batch, sent as one array.
+///
 /// `JSONRPCBatchResponse` in 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[doc(alias = "JSONRPCBatchResponse")]
 pub type JsonRpcBatchResponse = Vec<JsonRpcBatchResponseItem>;
 
+/// One reply in a batch.
+///
 /// `JSONRPCBatchResponseItem` in 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[doc(alias = "JSONRPCBatchResponseItem")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -68,9 +76,9 @@ pub type JsonRpcBatchResponse = Vec<JsonRpcBatchResponseItem>;
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum JsonRpcBatchResponseItem {
-    /// `JSONRPCResultResponse`.
+    /// A reply that reports success. `JSONRPCResultResponse` in 2025-03-26.
     ResultResponse(JsonRpcResultResponse),
-    /// `JSONRPCErrorResponse`.
+    /// A reply that reports a failure. `JSONRPCErrorResponse` in 2025-03-26.
     ErrorResponse(JsonRpcErrorResponse),
 }
 
@@ -111,6 +119,8 @@ impl Wire for JsonRpcBatchResponseItem {
 
 deserialize!(JsonRpcBatchResponseItem);
 
+/// Anything that one peer can send to the other.
+///
 /// `JSONRPCMessage` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[doc(alias = "JSONRPCMessage")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -118,17 +128,17 @@ deserialize!(JsonRpcBatchResponseItem);
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum JsonRpcMessage {
-    /// `JSONRPCRequest`.
+    /// A call of any method, with an `id` for the reply to quote. `JSONRPCRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     Request(JsonRpcRequest),
-    /// `JSONRPCNotification`.
+    /// A one-way message, of any method. `JSONRPCNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     Notification(JsonRpcNotification),
-    /// `JSONRPCResultResponse`.
+    /// A reply that reports success. `JSONRPCResultResponse` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     ResultResponse(JsonRpcResultResponse),
-    /// `JSONRPCErrorResponse`.
+    /// A reply that reports a failure. `JSONRPCErrorResponse` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     ErrorResponse(JsonRpcErrorResponse),
-    /// `[JSONRPCBatchRequestItem]`, in 2025-03-26.
+    /// `[JSONRPCBatchRequestItem]` in 2025-03-26.
     BatchRequestItems(Vec<JsonRpcBatchRequestItem>),
-    /// `[JSONRPCBatchResponseItem]`, in 2025-03-26.
+    /// `[JSONRPCBatchResponseItem]` in 2025-03-26.
     BatchResponseItems(Vec<JsonRpcBatchResponseItem>),
 }
 
@@ -201,6 +211,8 @@ impl Wire for JsonRpcMessage {
 
 deserialize!(JsonRpcMessage);
 
+/// A one-way message, of any method.
+///
 /// `JSONRPCNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[doc(alias = "JSONRPCNotification")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -208,9 +220,9 @@ deserialize!(JsonRpcMessage);
 #[non_exhaustive]
 pub struct JsonRpcNotification {
     pub(crate) jsonrpc: tag::V20,
-    /// `method`.
+    /// The name of the operation or event. `method` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub method: String,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<Object>,
     /// Members that the schema does not name.
@@ -262,6 +274,8 @@ impl Wire for JsonRpcNotification {
 
 deserialize!(JsonRpcNotification);
 
+/// A call of any method, with an `id` for the reply to quote.
+///
 /// `JSONRPCRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[doc(alias = "JSONRPCRequest")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -269,11 +283,11 @@ deserialize!(JsonRpcNotification);
 #[non_exhaustive]
 pub struct JsonRpcRequest {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub id: Id,
-    /// `method`.
+    /// The name of the operation or event. `method` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub method: String,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<Object>,
     /// Members that the schema does not name.
@@ -328,6 +342,8 @@ impl Wire for JsonRpcRequest {
 
 deserialize!(JsonRpcRequest);
 
+/// The reply to a call of any method.
+///
 /// `JSONRPCResponse` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[doc(alias = "JSONRPCResponse")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -335,9 +351,9 @@ deserialize!(JsonRpcRequest);
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum JsonRpcResponse {
-    /// `JSONRPCResultResponse`.
+    /// A reply that reports success. `JSONRPCResultResponse` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     Result(JsonRpcResultResponse),
-    /// `JSONRPCErrorResponse`, in 2025-11-25, 2026-07-28.
+    /// A reply that reports a failure. `JSONRPCErrorResponse` in 2025-11-25, 2026-07-28.
     Error(JsonRpcErrorResponse),
 }
 
@@ -378,6 +394,8 @@ impl Wire for JsonRpcResponse {
 
 deserialize!(JsonRpcResponse);
 
+/// A reply that reports success.
+///
 /// `JSONRPCResultResponse` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[doc(alias = "JSONRPCResultResponse")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -385,9 +403,9 @@ deserialize!(JsonRpcResponse);
 #[non_exhaustive]
 pub struct JsonRpcResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub result: BaseResult,
     /// Members that the schema does not name.
     #[serde(flatten)]

@@ -10,22 +10,22 @@ use crate::support::*;
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClientCapabilities {
-    /// `elicitation`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// Set if the client can put questions to its user. `elicitation` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub elicitation: Option<ClientCapabilitiesElicitation>,
-    /// `experimental`.
+    /// Trial features outside the standard, by name. `experimental` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub experimental: Option<BTreeMap<String, Object>>,
-    /// `extensions`.
+    /// The extensions on offer, by identifier, each with its settings. `extensions` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<BTreeMap<String, Object>>,
-    /// `roots`.
+    /// Set if the client can say which folders and files to work in. `roots` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub roots: Option<ClientCapabilitiesRoots>,
-    /// `sampling`.
+    /// Set if the client lends its language model to servers. `sampling` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sampling: Option<ClientCapabilitiesSampling>,
-    /// `tasks`, in 2025-11-25.
+    /// Set if the client can run requests in the background. `tasks` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tasks: Option<ClientCapabilitiesTasks>,
     /// Members that the schema does not name.
@@ -126,15 +126,17 @@ impl Wire for ClientCapabilities {
 
 deserialize!(ClientCapabilities);
 
+/// The ways in which a client can question its user.
+///
 /// `ClientCapabilitiesElicitation` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClientCapabilitiesElicitation {
-    /// `form`, in 2025-11-25, 2026-07-28.
+    /// Set if the client can show forms. `form` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub form: Option<ClientCapabilitiesElicitationForm>,
-    /// `url`, in 2025-11-25, 2026-07-28.
+    /// Set if the client can send its user to a web page. `url` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<ClientCapabilitiesElicitationUrl>,
     /// Members that the schema does not name.
@@ -194,6 +196,8 @@ impl Wire for ClientCapabilitiesElicitation {
 
 deserialize!(ClientCapabilitiesElicitation);
 
+/// A sign that the client can show forms.
+///
 /// `ClientCapabilitiesElicitationForm` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -229,6 +233,8 @@ impl Wire for ClientCapabilitiesElicitationForm {
 
 deserialize!(ClientCapabilitiesElicitationForm);
 
+/// A sign that the client can send its user to a web page.
+///
 /// `ClientCapabilitiesElicitationUrl` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -264,12 +270,14 @@ impl Wire for ClientCapabilitiesElicitationUrl {
 
 deserialize!(ClientCapabilitiesElicitationUrl);
 
+/// What a client can do with roots, beyond listing them.
+///
 /// `ClientCapabilitiesRoots` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClientCapabilitiesRoots {
-    /// `listChanged`, in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
+    /// Whether the client speaks up when its roots change. `listChanged` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "listChanged")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub list_changed: Option<bool>,
@@ -314,15 +322,17 @@ impl Wire for ClientCapabilitiesRoots {
 
 deserialize!(ClientCapabilitiesRoots);
 
+/// The extras that come with a client's language model.
+///
 /// `ClientCapabilitiesSampling` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClientCapabilitiesSampling {
-    /// `context`, in 2025-11-25, 2026-07-28.
+    /// Set if the client heeds `includeContext`. `context` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context: Option<ClientCapabilitiesSamplingContext>,
-    /// `tools`, in 2025-11-25, 2026-07-28.
+    /// Set if the client's model can be given tools. `tools` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<ClientCapabilitiesSamplingTools>,
     /// Members that the schema does not name.
@@ -382,6 +392,8 @@ impl Wire for ClientCapabilitiesSampling {
 
 deserialize!(ClientCapabilitiesSampling);
 
+/// A sign that the client heeds `includeContext`.
+///
 /// `ClientCapabilitiesSamplingContext` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -417,6 +429,8 @@ impl Wire for ClientCapabilitiesSamplingContext {
 
 deserialize!(ClientCapabilitiesSamplingContext);
 
+/// A sign that the client's model can be given tools.
+///
 /// `ClientCapabilitiesSamplingTools` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -452,18 +466,20 @@ impl Wire for ClientCapabilitiesSamplingTools {
 
 deserialize!(ClientCapabilitiesSamplingTools);
 
+/// What a client can do with background tasks.
+///
 /// `ClientCapabilitiesTasks` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClientCapabilitiesTasks {
-    /// `cancel`.
+    /// Set if the client answers `tasks/cancel`. `cancel` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cancel: Option<ClientCapabilitiesTasksCancel>,
-    /// `list`.
+    /// Set if the client answers `tasks/list`. `list` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub list: Option<ClientCapabilitiesTasksList>,
-    /// `requests`.
+    /// Which requests the client can run as tasks. `requests` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requests: Option<ClientCapabilitiesTasksRequests>,
     /// Members that the schema does not name.
@@ -534,6 +550,8 @@ impl Wire for ClientCapabilitiesTasks {
 
 deserialize!(ClientCapabilitiesTasks);
 
+/// A sign that the client answers `tasks/cancel`.
+///
 /// `ClientCapabilitiesTasksCancel` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -569,6 +587,8 @@ impl Wire for ClientCapabilitiesTasksCancel {
 
 deserialize!(ClientCapabilitiesTasksCancel);
 
+/// A sign that the client answers `tasks/list`.
+///
 /// `ClientCapabilitiesTasksList` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -604,15 +624,17 @@ impl Wire for ClientCapabilitiesTasksList {
 
 deserialize!(ClientCapabilitiesTasksList);
 
+/// Which requests the client can run as tasks.
+///
 /// `ClientCapabilitiesTasksRequests` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClientCapabilitiesTasksRequests {
-    /// `elicitation`.
+    /// Which questions to the user can run as tasks. `elicitation` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub elicitation: Option<ClientCapabilitiesTasksRequestsElicitation>,
-    /// `sampling`.
+    /// Which calls on the model can run as tasks. `sampling` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sampling: Option<ClientCapabilitiesTasksRequestsSampling>,
     /// Members that the schema does not name.
@@ -678,12 +700,14 @@ impl Wire for ClientCapabilitiesTasksRequests {
 
 deserialize!(ClientCapabilitiesTasksRequests);
 
+/// Which questions to the user can run as tasks.
+///
 /// `ClientCapabilitiesTasksRequestsElicitation` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClientCapabilitiesTasksRequestsElicitation {
-    /// `create`.
+    /// Set if `elicitation/create` can run as a task. `create` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub create: Option<ClientCapabilitiesTasksRequestsElicitationCreate>,
     /// Members that the schema does not name.
@@ -737,6 +761,8 @@ impl Wire for ClientCapabilitiesTasksRequestsElicitation {
 
 deserialize!(ClientCapabilitiesTasksRequestsElicitation);
 
+/// A sign that `elicitation/create` can run as a task.
+///
 /// `ClientCapabilitiesTasksRequestsElicitationCreate` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -772,12 +798,14 @@ impl Wire for ClientCapabilitiesTasksRequestsElicitationCreate {
 
 deserialize!(ClientCapabilitiesTasksRequestsElicitationCreate);
 
+/// Which calls on the model can run as tasks.
+///
 /// `ClientCapabilitiesTasksRequestsSampling` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClientCapabilitiesTasksRequestsSampling {
-    /// `createMessage`.
+    /// Set if `sampling/createMessage` can run as a task. `createMessage` in 2025-11-25.
     #[serde(rename = "createMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub create_message: Option<ClientCapabilitiesTasksRequestsSamplingCreateMessage>,
@@ -832,6 +860,8 @@ impl Wire for ClientCapabilitiesTasksRequestsSampling {
 
 deserialize!(ClientCapabilitiesTasksRequestsSampling);
 
+/// A sign that `sampling/createMessage` can run as a task.
+///
 /// `ClientCapabilitiesTasksRequestsSamplingCreateMessage` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -867,6 +897,8 @@ impl Wire for ClientCapabilitiesTasksRequestsSamplingCreateMessage {
 
 deserialize!(ClientCapabilitiesTasksRequestsSamplingCreateMessage);
 
+/// The whole `server/discover` request.
+///
 /// `DiscoverRequest` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -874,9 +906,9 @@ deserialize!(ClientCapabilitiesTasksRequestsSamplingCreateMessage);
 pub struct DiscoverRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::ServerDiscover,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: RequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -932,27 +964,27 @@ deserialize!(DiscoverRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct DiscoverResult {
-    /// `capabilities`.
+    /// What the server offers. `capabilities` in 2026-07-28.
     pub capabilities: ServerCapabilities,
-    /// `supportedVersions`.
+    /// The revisions that the server speaks. `supportedVersions` in 2026-07-28.
     #[serde(rename = "supportedVersions")]
     pub supported_versions: Vec<String>,
-    /// `cacheScope`.
+    /// Who may be served a cached copy of this result. `cacheScope` in 2026-07-28.
     #[serde(rename = "cacheScope")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_scope: Option<CacheScope>,
-    /// `instructions`.
+    /// Advice for the model on getting the best from this server. `instructions` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
-    /// `resultType`.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `ttlMs`.
+    /// How long this result stays fresh, in milliseconds; 0 means not at all. `ttlMs` in 2026-07-28.
     #[serde(rename = "ttlMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -1043,15 +1075,17 @@ impl Wire for DiscoverResult {
 
 deserialize!(DiscoverResult);
 
+/// The whole reply to a `server/discover` that went well.
+///
 /// `DiscoverResultResponse` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct DiscoverResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2026-07-28.
     pub result: DiscoverResult,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -1104,20 +1138,20 @@ deserialize!(DiscoverResultResponse);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Implementation {
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub name: String,
-    /// `version`.
+    /// Which release of the program this is. `version` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub version: String,
-    /// `description`, in 2025-11-25, 2026-07-28.
+    /// Prose that explains what this is for. `description` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `icons`, in 2025-11-25, 2026-07-28.
+    /// Pictures to show beside the name. `icons` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub icons: Option<Vec<Icon>>,
-    /// `title`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// A label to show to people. `title` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// `websiteUrl`, in 2025-11-25, 2026-07-28.
+    /// The program's home page. `websiteUrl` in 2025-11-25, 2026-07-28.
     #[serde(rename = "websiteUrl")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub website_url: Option<String>,
@@ -1194,18 +1228,20 @@ impl Wire for Implementation {
 
 deserialize!(Implementation);
 
+/// The whole `initialize` request.
+///
 /// `InitializeRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InitializeRequest {
     pub(crate) method: tag::Initialize,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     pub params: InitializeRequestParams,
-    /// `id`, in 2025-11-25.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
-    /// `jsonrpc`, in 2025-11-25.
+    /// The version of JSON-RPC, which is always 2.0. `jsonrpc` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jsonrpc: Option<tag::V20>,
     /// Members that the schema does not name.
@@ -1275,15 +1311,15 @@ deserialize!(InitializeRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InitializeRequestParams {
-    /// `capabilities`.
+    /// What the client is able to do. `capabilities` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     pub capabilities: ClientCapabilities,
-    /// `clientInfo`.
+    /// Which client program is connecting. `clientInfo` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "clientInfo")]
     pub client_info: Implementation,
-    /// `protocolVersion`.
+    /// The newest revision that the client speaks. `protocolVersion` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "protocolVersion")]
     pub protocol_version: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -1353,18 +1389,18 @@ deserialize!(InitializeRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InitializeResult {
-    /// `capabilities`.
+    /// What the server offers. `capabilities` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     pub capabilities: ServerCapabilities,
-    /// `protocolVersion`.
+    /// The revision that the server picked for the session. `protocolVersion` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "protocolVersion")]
     pub protocol_version: String,
-    /// `serverInfo`.
+    /// Which server program answered. `serverInfo` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "serverInfo")]
     pub server_info: Implementation,
-    /// `instructions`.
+    /// Advice for the model on getting the best from this server. `instructions` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -1435,16 +1471,18 @@ impl Wire for InitializeResult {
 
 deserialize!(InitializeResult);
 
+/// The whole `notifications/initialized` notification.
+///
 /// `InitializedNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InitializedNotification {
     pub(crate) method: tag::NotificationsInitialized,
-    /// `jsonrpc`, in 2025-11-25.
+    /// The version of JSON-RPC, which is always 2.0. `jsonrpc` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jsonrpc: Option<tag::V20>,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<NotificationParams>,
     /// Members that the schema does not name.
@@ -1501,19 +1539,21 @@ impl Wire for InitializedNotification {
 
 deserialize!(InitializedNotification);
 
+/// The whole `ping` request.
+///
 /// `PingRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PingRequest {
     pub(crate) method: tag::Ping,
-    /// `id`, in 2025-11-25.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
-    /// `jsonrpc`, in 2025-11-25.
+    /// The version of JSON-RPC, which is always 2.0. `jsonrpc` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jsonrpc: Option<tag::V20>,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<RequestParams>,
     /// Members that the schema does not name.
@@ -1585,28 +1625,28 @@ deserialize!(PingRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ServerCapabilities {
-    /// `completions`, in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
+    /// Set if the server can suggest values for half-typed arguments. `completions` in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub completions: Option<ServerCapabilitiesCompletions>,
-    /// `experimental`.
+    /// Trial features outside the standard, by name. `experimental` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub experimental: Option<BTreeMap<String, Object>>,
-    /// `extensions`.
+    /// The extensions on offer, by identifier, each with its settings. `extensions` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<BTreeMap<String, Object>>,
-    /// `logging`.
+    /// Set if the server can share its log. `logging` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub logging: Option<ServerCapabilitiesLogging>,
-    /// `prompts`.
+    /// Set if the server has prompts. `prompts` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompts: Option<ServerCapabilitiesPrompts>,
-    /// `resources`.
+    /// Set if the server has resources. `resources` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resources: Option<ServerCapabilitiesResources>,
-    /// `tasks`, in 2025-11-25.
+    /// Set if the server can run requests in the background. `tasks` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tasks: Option<ServerCapabilitiesTasks>,
-    /// `tools`.
+    /// Set if the server has tools. `tools` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<ServerCapabilitiesTools>,
     /// Members that the schema does not name.
@@ -1729,6 +1769,8 @@ impl Wire for ServerCapabilities {
 
 deserialize!(ServerCapabilities);
 
+/// A sign that the server can suggest values for half-typed arguments.
+///
 /// `ServerCapabilitiesCompletions` in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1764,6 +1806,8 @@ impl Wire for ServerCapabilitiesCompletions {
 
 deserialize!(ServerCapabilitiesCompletions);
 
+/// A sign that the server can share its log.
+///
 /// `ServerCapabilitiesLogging` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1799,12 +1843,14 @@ impl Wire for ServerCapabilitiesLogging {
 
 deserialize!(ServerCapabilitiesLogging);
 
+/// The extras that come with a server's prompts.
+///
 /// `ServerCapabilitiesPrompts` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ServerCapabilitiesPrompts {
-    /// `listChanged`.
+    /// Whether the server speaks up when its set of prompts changes. `listChanged` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "listChanged")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub list_changed: Option<bool>,
@@ -1849,16 +1895,18 @@ impl Wire for ServerCapabilitiesPrompts {
 
 deserialize!(ServerCapabilitiesPrompts);
 
+/// The extras that come with a server's resources.
+///
 /// `ServerCapabilitiesResources` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ServerCapabilitiesResources {
-    /// `listChanged`.
+    /// Whether the server speaks up when its set of resources changes. `listChanged` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "listChanged")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub list_changed: Option<bool>,
-    /// `subscribe`.
+    /// Whether a client can watch single resources for changes. `subscribe` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subscribe: Option<bool>,
     /// Members that the schema does not name.
@@ -1912,18 +1960,20 @@ impl Wire for ServerCapabilitiesResources {
 
 deserialize!(ServerCapabilitiesResources);
 
+/// What a server can do with background tasks.
+///
 /// `ServerCapabilitiesTasks` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ServerCapabilitiesTasks {
-    /// `cancel`.
+    /// Set if the server answers `tasks/cancel`. `cancel` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cancel: Option<ServerCapabilitiesTasksCancel>,
-    /// `list`.
+    /// Set if the server answers `tasks/list`. `list` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub list: Option<ServerCapabilitiesTasksList>,
-    /// `requests`.
+    /// Which requests the server can run as tasks. `requests` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requests: Option<ServerCapabilitiesTasksRequests>,
     /// Members that the schema does not name.
@@ -1994,6 +2044,8 @@ impl Wire for ServerCapabilitiesTasks {
 
 deserialize!(ServerCapabilitiesTasks);
 
+/// A sign that the server answers `tasks/cancel`.
+///
 /// `ServerCapabilitiesTasksCancel` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -2029,6 +2081,8 @@ impl Wire for ServerCapabilitiesTasksCancel {
 
 deserialize!(ServerCapabilitiesTasksCancel);
 
+/// A sign that the server answers `tasks/list`.
+///
 /// `ServerCapabilitiesTasksList` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -2064,12 +2118,14 @@ impl Wire for ServerCapabilitiesTasksList {
 
 deserialize!(ServerCapabilitiesTasksList);
 
+/// Which requests the server can run as tasks.
+///
 /// `ServerCapabilitiesTasksRequests` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ServerCapabilitiesTasksRequests {
-    /// `tools`.
+    /// Which requests about tools can run as tasks. `tools` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<ServerCapabilitiesTasksRequestsTools>,
     /// Members that the schema does not name.
@@ -2118,12 +2174,14 @@ impl Wire for ServerCapabilitiesTasksRequests {
 
 deserialize!(ServerCapabilitiesTasksRequests);
 
+/// Which requests about tools can run as tasks.
+///
 /// `ServerCapabilitiesTasksRequestsTools` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ServerCapabilitiesTasksRequestsTools {
-    /// `call`.
+    /// Set if `tools/call` can run as a task. `call` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call: Option<ServerCapabilitiesTasksRequestsToolsCall>,
     /// Members that the schema does not name.
@@ -2172,6 +2230,8 @@ impl Wire for ServerCapabilitiesTasksRequestsTools {
 
 deserialize!(ServerCapabilitiesTasksRequestsTools);
 
+/// A sign that `tools/call` can run as a task.
+///
 /// `ServerCapabilitiesTasksRequestsToolsCall` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -2207,12 +2267,14 @@ impl Wire for ServerCapabilitiesTasksRequestsToolsCall {
 
 deserialize!(ServerCapabilitiesTasksRequestsToolsCall);
 
+/// The extras that come with a server's tools.
+///
 /// `ServerCapabilitiesTools` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ServerCapabilitiesTools {
-    /// `listChanged`.
+    /// Whether the server speaks up when its set of tools changes. `listChanged` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "listChanged")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub list_changed: Option<bool>,

@@ -3,14 +3,16 @@
 use super::*;
 use crate::support::*;
 
+/// The argument being typed, and its text so far.
+///
 /// `CompleteArgument` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CompleteArgument {
-    /// `name`.
+    /// Which argument is being typed. `name` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub name: String,
-    /// `value`.
+    /// What has been typed so far. `value` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub value: String,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -53,12 +55,14 @@ impl Wire for CompleteArgument {
 
 deserialize!(CompleteArgument);
 
+/// What is already known that may narrow the suggestions.
+///
 /// `CompleteContext` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CompleteContext {
-    /// `arguments`.
+    /// The other arguments filled in so far, by name. `arguments` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments: Option<BTreeMap<String, String>>,
     /// Members that the schema does not name.
@@ -102,15 +106,17 @@ impl Wire for CompleteContext {
 
 deserialize!(CompleteContext);
 
+/// The prompt or resource template that an argument belongs to.
+///
 /// `CompleteReference` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum CompleteReference {
-    /// `PromptReference`.
+    /// A pointer to a prompt, by name. `PromptReference` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     Prompt(PromptReference),
-    /// `ResourceTemplateReference`.
+    /// A pointer to a resource template, by its pattern. `ResourceTemplateReference` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     ResourceTemplate(ResourceTemplateReference),
 }
 
@@ -151,18 +157,20 @@ impl Wire for CompleteReference {
 
 deserialize!(CompleteReference);
 
+/// The whole `completion/complete` request.
+///
 /// `CompleteRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CompleteRequest {
     pub(crate) method: tag::CompletionComplete,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub params: CompleteRequestParams,
-    /// `id`, in 2025-11-25, 2026-07-28.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
-    /// `jsonrpc`, in 2025-11-25, 2026-07-28.
+    /// The version of JSON-RPC, which is always 2.0. `jsonrpc` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jsonrpc: Option<tag::V20>,
     /// Members that the schema does not name.
@@ -232,15 +240,15 @@ deserialize!(CompleteRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CompleteRequestParams {
-    /// `ref`.
+    /// The prompt or resource template that the argument belongs to. `ref` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "ref")]
     pub reference: CompleteReference,
-    /// `argument`.
+    /// The argument being typed, and its text so far. `argument` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub argument: CompleteArgument,
-    /// `context`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// What is already known that may narrow the suggestions. `context` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context: Option<CompleteContext>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -304,18 +312,20 @@ impl Wire for CompleteRequestParams {
 
 deserialize!(CompleteRequestParams);
 
+/// A server's ideas for finishing an argument.
+///
 /// `CompleteResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CompleteResult {
-    /// `completion`.
+    /// The suggestions, and how many more there are. `completion` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub completion: Completion,
-    /// `resultType`, in 2026-07-28.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -373,15 +383,17 @@ impl Wire for CompleteResult {
 
 deserialize!(CompleteResult);
 
+/// The whole reply to a `completion/complete` that went well.
+///
 /// `CompleteResultResponse` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CompleteResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2026-07-28.
     pub result: CompleteResult,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -434,13 +446,13 @@ deserialize!(CompleteResultResponse);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Completion {
-    /// `values`.
+    /// The suggestions, 100 at most. `values` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub values: Vec<String>,
-    /// `hasMore`.
+    /// Whether some matches were left out. `hasMore` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "hasMore")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub has_more: Option<bool>,
-    /// `total`.
+    /// How many matches exist, counting those left out. `total` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total: Option<i64>,
     /// Members that the schema does not name.
@@ -497,18 +509,20 @@ impl Wire for Completion {
 
 deserialize!(Completion);
 
+/// The whole `prompts/get` request.
+///
 /// `GetPromptRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GetPromptRequest {
     pub(crate) method: tag::PromptsGet,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub params: GetPromptRequestParams,
-    /// `id`, in 2025-11-25, 2026-07-28.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
-    /// `jsonrpc`, in 2025-11-25, 2026-07-28.
+    /// The version of JSON-RPC, which is always 2.0. `jsonrpc` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jsonrpc: Option<tag::V20>,
     /// Members that the schema does not name.
@@ -571,25 +585,27 @@ impl Wire for GetPromptRequest {
 
 deserialize!(GetPromptRequest);
 
+/// Which prompt to fill in, and with what.
+///
 /// `GetPromptRequestParams` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GetPromptRequestParams {
-    /// `name`.
+    /// Which prompt to fill in. `name` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub name: String,
-    /// `arguments`.
+    /// The values for the prompt's blanks, by name. `arguments` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments: Option<BTreeMap<String, String>>,
-    /// `inputResponses`, in 2026-07-28.
+    /// Answers to the server's `inputRequests`, under the same keys. `inputResponses` in 2026-07-28.
     #[serde(rename = "inputResponses")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input_responses: Option<BTreeMap<String, InputResponse>>,
-    /// `requestState`, in 2026-07-28.
+    /// The opaque state from the server's last reply, sent back unchanged. `requestState` in 2026-07-28.
     #[serde(rename = "requestState")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_state: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -676,16 +692,16 @@ deserialize!(GetPromptRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GetPromptResult {
-    /// `messages`.
+    /// The turns that make up the prompt. `messages` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub messages: Vec<PromptMessage>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `resultType`, in 2026-07-28.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -754,15 +770,17 @@ impl Wire for GetPromptResult {
 
 deserialize!(GetPromptResult);
 
+/// The whole reply to a `prompts/get` that went well.
+///
 /// `GetPromptResultResponse` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GetPromptResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2026-07-28.
     pub result: GetPromptResultResponseResult,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -814,15 +832,17 @@ impl Wire for GetPromptResultResponse {
 
 deserialize!(GetPromptResultResponse);
 
+/// The outcome of `prompts/get`, or questions to answer first.
+///
 /// `GetPromptResultResponseResult` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum GetPromptResultResponseResult {
-    /// `InputRequiredResult`.
+    /// A reply that asks the client to answer questions and try again. `InputRequiredResult` in 2026-07-28.
     InputRequired(InputRequiredResult),
-    /// `GetPromptResult`.
+    /// A prompt, filled in. `GetPromptResult` in 2026-07-28.
     GetPrompt(GetPromptResult),
 }
 
@@ -863,19 +883,21 @@ impl Wire for GetPromptResultResponseResult {
 
 deserialize!(GetPromptResultResponseResult);
 
+/// The whole `prompts/list` request.
+///
 /// `ListPromptsRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListPromptsRequest {
     pub(crate) method: tag::PromptsList,
-    /// `id`, in 2025-11-25, 2026-07-28.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
-    /// `jsonrpc`, in 2025-11-25, 2026-07-28.
+    /// The version of JSON-RPC, which is always 2.0. `jsonrpc` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jsonrpc: Option<tag::V20>,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<PaginatedRequestParams>,
     /// Members that the schema does not name.
@@ -943,30 +965,32 @@ impl Wire for ListPromptsRequest {
 
 deserialize!(ListPromptsRequest);
 
+/// One page of a server's prompts.
+///
 /// `ListPromptsResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListPromptsResult {
-    /// `prompts`.
+    /// The prompts on this page. `prompts` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub prompts: Vec<Prompt>,
-    /// `cacheScope`, in 2026-07-28.
+    /// Who may be served a cached copy of this result. `cacheScope` in 2026-07-28.
     #[serde(rename = "cacheScope")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_scope: Option<CacheScope>,
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `resultType`, in 2026-07-28.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `ttlMs`, in 2026-07-28.
+    /// How long this result stays fresh, in milliseconds; 0 means not at all. `ttlMs` in 2026-07-28.
     #[serde(rename = "ttlMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -1051,15 +1075,17 @@ impl Wire for ListPromptsResult {
 
 deserialize!(ListPromptsResult);
 
+/// The whole reply to a `prompts/list` that went well.
+///
 /// `ListPromptsResultResponse` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListPromptsResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2026-07-28.
     pub result: ListPromptsResult,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -1112,21 +1138,21 @@ deserialize!(ListPromptsResultResponse);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Prompt {
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub name: String,
-    /// `arguments`.
+    /// The blanks that the user can fill in. `arguments` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments: Option<Vec<PromptArgument>>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `icons`, in 2025-11-25, 2026-07-28.
+    /// Pictures to show beside the name. `icons` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub icons: Option<Vec<Icon>>,
-    /// `title`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// A label to show to people. `title` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// `_meta`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -1211,20 +1237,22 @@ impl Wire for Prompt {
 
 deserialize!(Prompt);
 
+/// One blank in a prompt's template.
+///
 /// `PromptArgument` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PromptArgument {
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub name: String,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `required`.
+    /// Whether the prompt cannot do without this value. `required` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub required: Option<bool>,
-    /// `title`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// A label to show to people. `title` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -1296,9 +1324,9 @@ deserialize!(PromptArgument);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PromptMessage {
-    /// `role`.
+    /// Who speaks in this turn. `role` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub role: Role,
-    /// `content`.
+    /// What is said in this turn. `content` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub content: ContentBlock,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -1341,6 +1369,8 @@ impl Wire for PromptMessage {
 
 deserialize!(PromptMessage);
 
+/// A pointer to a prompt, by name.
+///
 /// `PromptReference` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1348,9 +1378,9 @@ deserialize!(PromptMessage);
 pub struct PromptReference {
     #[serde(rename = "type")]
     pub(crate) kind: tag::RefPrompt,
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub name: String,
-    /// `title`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// A label to show to people. `title` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.

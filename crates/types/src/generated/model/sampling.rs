@@ -3,18 +3,20 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `sampling/createMessage` request.
+///
 /// `CreateMessageRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CreateMessageRequest {
     pub(crate) method: tag::SamplingCreateMessage,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub params: CreateMessageRequestParams,
-    /// `id`, in 2025-11-25.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
-    /// `jsonrpc`, in 2025-11-25.
+    /// The version of JSON-RPC, which is always 2.0. `jsonrpc` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jsonrpc: Option<tag::V20>,
     /// Members that the schema does not name.
@@ -84,44 +86,44 @@ deserialize!(CreateMessageRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CreateMessageRequestParams {
-    /// `maxTokens`.
+    /// The longest reply wanted, in tokens. `maxTokens` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "maxTokens")]
     pub max_tokens: i64,
-    /// `messages`.
+    /// The conversation so far, oldest turn first. `messages` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub messages: Vec<SamplingMessage>,
-    /// `includeContext`.
+    /// Which servers' context to add to the prompt; `none` by default. `includeContext` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "includeContext")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub include_context: Option<IncludeContext>,
-    /// `metadata`.
+    /// Vendor settings for whoever runs the model. `metadata` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Object>,
-    /// `modelPreferences`.
+    /// Advice on which model to pick. `modelPreferences` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "modelPreferences")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model_preferences: Option<ModelPreferences>,
-    /// `stopSequences`.
+    /// Strings that end the reply when the model writes one. `stopSequences` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "stopSequences")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop_sequences: Option<Vec<String>>,
-    /// `systemPrompt`.
+    /// Standing orders for the model, which the client is free to alter or drop. `systemPrompt` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "systemPrompt")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub system_prompt: Option<String>,
-    /// `task`, in 2025-11-25.
+    /// Asks for the work to run in the background, as a task. `task` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskMetadata>,
-    /// `temperature`.
+    /// How random the reply should be; lower is more predictable. `temperature` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub temperature: Option<Number>,
-    /// `toolChoice`, in 2025-11-25, 2026-07-28.
+    /// Whether the model may, must or must not call tools; `auto` by default. `toolChoice` in 2025-11-25, 2026-07-28.
     #[serde(rename = "toolChoice")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_choice: Option<ToolChoice>,
-    /// `tools`, in 2025-11-25, 2026-07-28.
+    /// The tools on offer to the model. `tools` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<Vec<Tool>>,
-    /// `_meta`, in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -265,17 +267,17 @@ deserialize!(CreateMessageRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CreateMessageResult {
-    /// `role`.
+    /// Who speaks in this turn, normally the assistant. `role` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub role: Role,
-    /// `content`.
+    /// What the model said. `content` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub content: SamplingContent,
-    /// `model`.
+    /// Which model wrote the reply. `model` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub model: String,
-    /// `stopReason`.
+    /// Why the reply ended, such as `endTurn`, `maxTokens` or `toolUse`. `stopReason` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "stopReason")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop_reason: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -343,12 +345,14 @@ impl Wire for CreateMessageResult {
 
 deserialize!(CreateMessageResult);
 
+/// A pointer toward a model that the server would like.
+///
 /// `ModelHint` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ModelHint {
-    /// `name`.
+    /// All or part of the wanted model's name. `name` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// Members that the schema does not name.
@@ -392,23 +396,25 @@ impl Wire for ModelHint {
 
 deserialize!(ModelHint);
 
+/// Advice to a client on which language model to pick.
+///
 /// `ModelPreferences` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ModelPreferences {
-    /// `costPriority`.
+    /// The weight given to a low price, from 0 to 1. `costPriority` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "costPriority")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_priority: Option<Number>,
-    /// `hints`.
+    /// Models that would suit, favourite first. `hints` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hints: Option<Vec<ModelHint>>,
-    /// `intelligencePriority`.
+    /// The weight given to a clever model, from 0 to 1. `intelligencePriority` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "intelligencePriority")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub intelligence_priority: Option<Number>,
-    /// `speedPriority`.
+    /// The weight given to a quick reply, from 0 to 1. `speedPriority` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "speedPriority")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub speed_priority: Option<Number>,
@@ -485,23 +491,25 @@ impl Wire for ModelPreferences {
 
 deserialize!(ModelPreferences);
 
+/// All that is said in one turn with a language model.
+///
 /// `SamplingContent` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum SamplingContent {
-    /// `TextContent`.
+    /// Plain text. `TextContent` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     Text(TextContent),
-    /// `ImageContent`.
+    /// A picture, in base64. `ImageContent` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     Image(ImageContent),
-    /// `AudioContent`, in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
+    /// A sound, in base64. `AudioContent` in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     Audio(AudioContent),
-    /// `ToolUseContent`, in 2025-11-25, 2026-07-28.
+    /// A model's wish to have a tool run. `ToolUseContent` in 2025-11-25, 2026-07-28.
     ToolUse(ToolUseContent),
-    /// `ToolResultContent`, in 2025-11-25, 2026-07-28.
+    /// A tool's output, handed to the model that called for it. `ToolResultContent` in 2025-11-25, 2026-07-28.
     ToolResult(ToolResultContent),
-    /// `[SamplingMessageContentBlock]`, in 2025-11-25, 2026-07-28.
+    /// `[SamplingMessageContentBlock]` in 2025-11-25, 2026-07-28.
     List(Vec<SamplingMessageContentBlock>),
 }
 
@@ -593,11 +601,11 @@ deserialize!(SamplingContent);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SamplingMessage {
-    /// `role`.
+    /// Who speaks in this turn. `role` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub role: Role,
-    /// `content`.
+    /// What is said in this turn. `content` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub content: SamplingContent,
-    /// `_meta`, in 2025-11-25, 2026-07-28.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -650,21 +658,23 @@ impl Wire for SamplingMessage {
 
 deserialize!(SamplingMessage);
 
+/// One piece of a turn with a language model.
+///
 /// `SamplingMessageContentBlock` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum SamplingMessageContentBlock {
-    /// `TextContent`.
+    /// Plain text. `TextContent` in 2025-11-25, 2026-07-28.
     Text(TextContent),
-    /// `ImageContent`.
+    /// A picture, in base64. `ImageContent` in 2025-11-25, 2026-07-28.
     Image(ImageContent),
-    /// `AudioContent`.
+    /// A sound, in base64. `AudioContent` in 2025-11-25, 2026-07-28.
     Audio(AudioContent),
-    /// `ToolUseContent`.
+    /// A model's wish to have a tool run. `ToolUseContent` in 2025-11-25, 2026-07-28.
     ToolUse(ToolUseContent),
-    /// `ToolResultContent`.
+    /// A tool's output, handed to the model that called for it. `ToolResultContent` in 2025-11-25, 2026-07-28.
     ToolResult(ToolResultContent),
 }
 
@@ -741,12 +751,14 @@ impl Wire for SamplingMessageContentBlock {
 
 deserialize!(SamplingMessageContentBlock);
 
+/// How free a model is to call tools.
+///
 /// `ToolChoice` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ToolChoice {
-    /// `mode`.
+    /// Whether the model may, must or must not call tools; `auto` by default. `mode` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<ToolChoiceMode>,
     /// Members that the schema does not name.
@@ -792,18 +804,20 @@ impl Wire for ToolChoice {
 
 deserialize!(ToolChoice);
 
+/// Whether a model may, must or must not call tools.
+///
 /// `ToolChoiceMode` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Copy, Eq, Hash, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum ToolChoiceMode {
-    /// `auto`.
+    /// Calling a tool is up to the model. `auto` in 2025-11-25, 2026-07-28.
     #[serde(rename = "auto")]
     Auto,
-    /// `none`.
+    /// No tool may be called. `none` in 2025-11-25, 2026-07-28.
     #[serde(rename = "none")]
     None,
-    /// `required`.
+    /// The reply has to include a tool call. `required` in 2025-11-25, 2026-07-28.
     #[serde(rename = "required")]
     Required,
 }
@@ -831,6 +845,8 @@ impl Wire for ToolChoiceMode {
 
 deserialize!(ToolChoiceMode);
 
+/// A tool's output, handed to the model that called for it.
+///
 /// `ToolResultContent` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -838,20 +854,20 @@ deserialize!(ToolChoiceMode);
 pub struct ToolResultContent {
     #[serde(rename = "type")]
     pub(crate) kind: tag::ToolResult,
-    /// `content`.
+    /// The tool's output as text, media and resources. `content` in 2025-11-25, 2026-07-28.
     pub content: Vec<ContentBlock>,
-    /// `toolUseId`.
+    /// The `id` of the call that this answers. `toolUseId` in 2025-11-25, 2026-07-28.
     #[serde(rename = "toolUseId")]
     pub tool_use_id: String,
-    /// `isError`.
+    /// Whether the tool failed; false by default. `isError` in 2025-11-25, 2026-07-28.
     #[serde(rename = "isError")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub is_error: Option<bool>,
-    /// `structuredContent`.
+    /// The tool's output as JSON, fitting its `outputSchema` if it has one. `structuredContent` in 2025-11-25, 2026-07-28.
     #[serde(rename = "structuredContent")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub structured_content: Option<Value>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -929,6 +945,8 @@ impl Wire for ToolResultContent {
 
 deserialize!(ToolResultContent);
 
+/// A model's wish to have a tool run.
+///
 /// `ToolUseContent` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -936,13 +954,13 @@ deserialize!(ToolResultContent);
 pub struct ToolUseContent {
     #[serde(rename = "type")]
     pub(crate) kind: tag::ToolUse,
-    /// `id`.
+    /// The tag that the answer will quote as `toolUseId`. `id` in 2025-11-25, 2026-07-28.
     pub id: String,
-    /// `name`.
+    /// Which tool to run. `name` in 2025-11-25, 2026-07-28.
     pub name: String,
-    /// `input`.
+    /// The arguments that the model chose. `input` in 2025-11-25, 2026-07-28.
     pub input: Object,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,

@@ -3,16 +3,18 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `notifications/prompts/list_changed` notification.
+///
 /// `PromptListChangedNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PromptListChangedNotification {
     pub(crate) method: tag::NotificationsPromptsListChanged,
-    /// `jsonrpc`, in 2025-11-25, 2026-07-28.
+    /// The version of JSON-RPC, which is always 2.0. `jsonrpc` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jsonrpc: Option<tag::V20>,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<NotificationParams>,
     /// Members that the schema does not name.
@@ -72,16 +74,18 @@ impl Wire for PromptListChangedNotification {
 
 deserialize!(PromptListChangedNotification);
 
+/// The whole `notifications/resources/list_changed` notification.
+///
 /// `ResourceListChangedNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ResourceListChangedNotification {
     pub(crate) method: tag::NotificationsResourcesListChanged,
-    /// `jsonrpc`, in 2025-11-25, 2026-07-28.
+    /// The version of JSON-RPC, which is always 2.0. `jsonrpc` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jsonrpc: Option<tag::V20>,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<NotificationParams>,
     /// Members that the schema does not name.
@@ -141,15 +145,17 @@ impl Wire for ResourceListChangedNotification {
 
 deserialize!(ResourceListChangedNotification);
 
+/// The whole `notifications/resources/updated` notification.
+///
 /// `ResourceUpdatedNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ResourceUpdatedNotification {
     pub(crate) method: tag::NotificationsResourcesUpdated,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub params: ResourceUpdatedNotificationParams,
-    /// `jsonrpc`, in 2025-11-25, 2026-07-28.
+    /// The version of JSON-RPC, which is always 2.0. `jsonrpc` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jsonrpc: Option<tag::V20>,
     /// Members that the schema does not name.
@@ -207,14 +213,16 @@ impl Wire for ResourceUpdatedNotification {
 
 deserialize!(ResourceUpdatedNotification);
 
+/// Which watched resource has changed.
+///
 /// `ResourceUpdatedNotificationParams` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ResourceUpdatedNotificationParams {
-    /// `uri`.
+    /// The address of what changed, which may lie below the one watched. `uri` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub uri: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -264,18 +272,20 @@ impl Wire for ResourceUpdatedNotificationParams {
 
 deserialize!(ResourceUpdatedNotificationParams);
 
+/// The whole `resources/subscribe` request.
+///
 /// `SubscribeRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SubscribeRequest {
     pub(crate) method: tag::ResourcesSubscribe,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     pub params: SubscribeRequestParams,
-    /// `id`, in 2025-11-25.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
-    /// `jsonrpc`, in 2025-11-25.
+    /// The version of JSON-RPC, which is always 2.0. `jsonrpc` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jsonrpc: Option<tag::V20>,
     /// Members that the schema does not name.
@@ -338,14 +348,16 @@ impl Wire for SubscribeRequest {
 
 deserialize!(SubscribeRequest);
 
+/// Which resource to start watching.
+///
 /// `SubscribeRequestParams` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SubscribeRequestParams {
-    /// `uri`.
+    /// The address of the resource. `uri` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     pub uri: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -402,19 +414,19 @@ deserialize!(SubscribeRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SubscriptionFilter {
-    /// `promptsListChanged`.
+    /// Whether to hear when the set of prompts changes; false by default. `promptsListChanged` in 2026-07-28.
     #[serde(rename = "promptsListChanged")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompts_list_changed: Option<bool>,
-    /// `resourceSubscriptions`.
+    /// The addresses of the resources to watch. `resourceSubscriptions` in 2026-07-28.
     #[serde(rename = "resourceSubscriptions")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resource_subscriptions: Option<Vec<String>>,
-    /// `resourcesListChanged`.
+    /// Whether to hear when the set of resources changes; false by default. `resourcesListChanged` in 2026-07-28.
     #[serde(rename = "resourcesListChanged")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resources_list_changed: Option<bool>,
-    /// `toolsListChanged`.
+    /// Whether to hear when the set of tools changes; false by default. `toolsListChanged` in 2026-07-28.
     #[serde(rename = "toolsListChanged")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools_list_changed: Option<bool>,
@@ -491,6 +503,8 @@ impl Wire for SubscriptionFilter {
 
 deserialize!(SubscriptionFilter);
 
+/// The whole `notifications/subscriptions/acknowledged` notification.
+///
 /// `SubscriptionsAcknowledgedNotification` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -498,7 +512,7 @@ deserialize!(SubscriptionFilter);
 pub struct SubscriptionsAcknowledgedNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsSubscriptionsAcknowledged,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: SubscriptionsAcknowledgedNotificationParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -550,14 +564,16 @@ impl Wire for SubscriptionsAcknowledgedNotification {
 
 deserialize!(SubscriptionsAcknowledgedNotification);
 
+/// A server's word on what a new subscription will deliver.
+///
 /// `SubscriptionsAcknowledgedNotificationParams` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SubscriptionsAcknowledgedNotificationParams {
-    /// `notifications`.
+    /// Which of the wanted notices will really be sent. `notifications` in 2026-07-28.
     pub notifications: SubscriptionFilter,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -610,6 +626,8 @@ impl Wire for SubscriptionsAcknowledgedNotificationParams {
 
 deserialize!(SubscriptionsAcknowledgedNotificationParams);
 
+/// The whole `subscriptions/listen` request.
+///
 /// `SubscriptionsListenRequest` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -617,9 +635,9 @@ deserialize!(SubscriptionsAcknowledgedNotificationParams);
 pub struct SubscriptionsListenRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::SubscriptionsListen,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: SubscriptionsListenRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -671,14 +689,16 @@ impl Wire for SubscriptionsListenRequest {
 
 deserialize!(SubscriptionsListenRequest);
 
+/// What a client wants to hear about on a new stream.
+///
 /// `SubscriptionsListenRequestParams` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SubscriptionsListenRequestParams {
-    /// `notifications`.
+    /// The notices wanted; no others will be sent. `notifications` in 2026-07-28.
     pub notifications: SubscriptionFilter,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -731,16 +751,18 @@ impl Wire for SubscriptionsListenRequestParams {
 
 deserialize!(SubscriptionsListenRequestParams);
 
+/// The last word on a subscription that the server closes in good order.
+///
 /// `SubscriptionsListenResult` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SubscriptionsListenResult {
-    /// `resultType`.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -795,15 +817,17 @@ impl Wire for SubscriptionsListenResult {
 
 deserialize!(SubscriptionsListenResult);
 
+/// The well-known keys in the `_meta` of a subscription's closing reply.
+///
 /// `SubscriptionsListenResultMetaObject` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SubscriptionsListenResultMetaObject {
-    /// `io.modelcontextprotocol/subscriptionId`.
+    /// Which subscription is now over, by its request `id`. `io.modelcontextprotocol/subscriptionId` in 2026-07-28.
     #[serde(rename = "io.modelcontextprotocol/subscriptionId")]
     pub subscription_id: Id,
-    /// `io.modelcontextprotocol/serverInfo`.
+    /// Which server program answered. `io.modelcontextprotocol/serverInfo` in 2026-07-28.
     #[serde(rename = "io.modelcontextprotocol/serverInfo")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub server_info: Option<Implementation>,
@@ -856,15 +880,17 @@ impl Wire for SubscriptionsListenResultMetaObject {
 
 deserialize!(SubscriptionsListenResultMetaObject);
 
+/// The whole reply to a `subscriptions/listen` that went well.
+///
 /// `SubscriptionsListenResultResponse` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SubscriptionsListenResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2026-07-28.
     pub result: SubscriptionsListenResult,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -913,16 +939,18 @@ impl Wire for SubscriptionsListenResultResponse {
 
 deserialize!(SubscriptionsListenResultResponse);
 
+/// The whole `notifications/tools/list_changed` notification.
+///
 /// `ToolListChangedNotification` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ToolListChangedNotification {
     pub(crate) method: tag::NotificationsToolsListChanged,
-    /// `jsonrpc`, in 2025-11-25, 2026-07-28.
+    /// The version of JSON-RPC, which is always 2.0. `jsonrpc` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jsonrpc: Option<tag::V20>,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<NotificationParams>,
     /// Members that the schema does not name.
@@ -982,18 +1010,20 @@ impl Wire for ToolListChangedNotification {
 
 deserialize!(ToolListChangedNotification);
 
+/// The whole `resources/unsubscribe` request.
+///
 /// `UnsubscribeRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct UnsubscribeRequest {
     pub(crate) method: tag::ResourcesUnsubscribe,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     pub params: UnsubscribeRequestParams,
-    /// `id`, in 2025-11-25.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
-    /// `jsonrpc`, in 2025-11-25.
+    /// The version of JSON-RPC, which is always 2.0. `jsonrpc` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jsonrpc: Option<tag::V20>,
     /// Members that the schema does not name.
@@ -1056,14 +1086,16 @@ impl Wire for UnsubscribeRequest {
 
 deserialize!(UnsubscribeRequest);
 
+/// Which resource to stop watching.
+///
 /// `UnsubscribeRequestParams` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct UnsubscribeRequestParams {
-    /// `uri`.
+    /// The address of the resource. `uri` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     pub uri: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,

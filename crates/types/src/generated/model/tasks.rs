@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `tasks/cancel` request.
+///
 /// `CancelTaskRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -10,9 +12,9 @@ use crate::support::*;
 pub struct CancelTaskRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::TasksCancel,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     pub params: CancelTaskRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -64,15 +66,17 @@ impl Wire for CancelTaskRequest {
 
 deserialize!(CancelTaskRequest);
 
+/// Which task to stop.
+///
 /// `CancelTaskRequestParams` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CancelTaskRequestParams {
-    /// `taskId`.
+    /// Which task this is about. `taskId` in 2025-11-25.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -122,33 +126,35 @@ impl Wire for CancelTaskRequestParams {
 
 deserialize!(CancelTaskRequestParams);
 
+/// The reply to an attempt to stop a task.
+///
 /// `CancelTaskResult` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CancelTaskResult {
-    /// `taskId`.
+    /// Which task this is about. `taskId` in 2025-11-25.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` in 2025-11-25.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` in 2025-11-25.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `status`.
+    /// The stage that the task has reached. `status` in 2025-11-25.
     pub status: TaskStatus,
-    /// `pollInterval`.
+    /// How long to wait between status checks, in milliseconds. `pollInterval` in 2025-11-25.
     #[serde(rename = "pollInterval")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` in 2025-11-25.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttl`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttl` in 2025-11-25.
     pub ttl: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -236,14 +242,16 @@ impl Wire for CancelTaskResult {
 
 deserialize!(CancelTaskResult);
 
+/// A reply that hands back a task to follow, in place of the outcome.
+///
 /// `CreateTaskResult` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CreateTaskResult {
-    /// `task`.
+    /// The task that was just started. `task` in 2025-11-25.
     pub task: Task,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -293,6 +301,8 @@ impl Wire for CreateTaskResult {
 
 deserialize!(CreateTaskResult);
 
+/// The whole `tasks/result` request.
+///
 /// `GetTaskPayloadRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -300,9 +310,9 @@ deserialize!(CreateTaskResult);
 pub struct GetTaskPayloadRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::TasksResult,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     pub params: GetTaskPayloadRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -354,15 +364,17 @@ impl Wire for GetTaskPayloadRequest {
 
 deserialize!(GetTaskPayloadRequest);
 
+/// Which task's outcome to wait for.
+///
 /// `GetTaskPayloadRequestParams` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GetTaskPayloadRequestParams {
-    /// `taskId`.
+    /// Which task this is about. `taskId` in 2025-11-25.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -412,12 +424,14 @@ impl Wire for GetTaskPayloadRequestParams {
 
 deserialize!(GetTaskPayloadRequestParams);
 
+/// A task's outcome, shaped like the reply to the request that began it.
+///
 /// `GetTaskPayloadResult` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GetTaskPayloadResult {
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -462,6 +476,8 @@ impl Wire for GetTaskPayloadResult {
 
 deserialize!(GetTaskPayloadResult);
 
+/// The whole `tasks/get` request.
+///
 /// `GetTaskRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -469,9 +485,9 @@ deserialize!(GetTaskPayloadResult);
 pub struct GetTaskRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::TasksGet,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     pub params: GetTaskRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -520,15 +536,17 @@ impl Wire for GetTaskRequest {
 
 deserialize!(GetTaskRequest);
 
+/// Which task to check on.
+///
 /// `GetTaskRequestParams` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GetTaskRequestParams {
-    /// `taskId`.
+    /// Which task this is about. `taskId` in 2025-11-25.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -578,33 +596,35 @@ impl Wire for GetTaskRequestParams {
 
 deserialize!(GetTaskRequestParams);
 
+/// How a task stands when it is checked.
+///
 /// `GetTaskResult` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GetTaskResult {
-    /// `taskId`.
+    /// Which task this is about. `taskId` in 2025-11-25.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` in 2025-11-25.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` in 2025-11-25.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `status`.
+    /// The stage that the task has reached. `status` in 2025-11-25.
     pub status: TaskStatus,
-    /// `pollInterval`.
+    /// How long to wait between status checks, in milliseconds. `pollInterval` in 2025-11-25.
     #[serde(rename = "pollInterval")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` in 2025-11-25.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttl`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttl` in 2025-11-25.
     pub ttl: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -692,6 +712,8 @@ impl Wire for GetTaskResult {
 
 deserialize!(GetTaskResult);
 
+/// The whole `tasks/list` request.
+///
 /// `ListTasksRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -699,9 +721,9 @@ deserialize!(GetTaskResult);
 pub struct ListTasksRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::TasksList,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<PaginatedRequestParams>,
     /// Members that the schema does not name.
@@ -759,18 +781,20 @@ impl Wire for ListTasksRequest {
 
 deserialize!(ListTasksRequest);
 
+/// One page of a peer's tasks.
+///
 /// `ListTasksResult` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListTasksResult {
-    /// `tasks`.
+    /// The tasks on this page. `tasks` in 2025-11-25.
     pub tasks: Vec<Task>,
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2025-11-25.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -828,12 +852,14 @@ impl Wire for ListTasksResult {
 
 deserialize!(ListTasksResult);
 
+/// A tag in `_meta` that ties a message to its task.
+///
 /// `RelatedTaskMetadata` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RelatedTaskMetadata {
-    /// `taskId`.
+    /// Which task this is about. `taskId` in 2025-11-25.
     #[serde(rename = "taskId")]
     pub task_id: String,
     /// Members that the schema does not name.
@@ -879,26 +905,26 @@ deserialize!(RelatedTaskMetadata);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Task {
-    /// `taskId`.
+    /// Which task this is about. `taskId` in 2025-11-25.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` in 2025-11-25.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` in 2025-11-25.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `status`.
+    /// The stage that the task has reached. `status` in 2025-11-25.
     pub status: TaskStatus,
-    /// `pollInterval`.
+    /// How long to wait between status checks, in milliseconds. `pollInterval` in 2025-11-25.
     #[serde(rename = "pollInterval")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` in 2025-11-25.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttl`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttl` in 2025-11-25.
     pub ttl: Option<i64>,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -976,15 +1002,17 @@ impl Wire for Task {
 
 deserialize!(Task);
 
+/// The members of any request that can run in the background.
+///
 /// `TaskAugmentedRequestParams` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TaskAugmentedRequestParams {
-    /// `task`.
+    /// Asks for the work to run in the background, as a task. `task` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskMetadata>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -1039,12 +1067,14 @@ impl Wire for TaskAugmentedRequestParams {
 
 deserialize!(TaskAugmentedRequestParams);
 
+/// A caller's wishes for a request that runs in the background.
+///
 /// `TaskMetadata` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TaskMetadata {
-    /// `ttl`.
+    /// How long the caller wants the task kept after it begins, in milliseconds. `ttl` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl: Option<i64>,
     /// Members that the schema does not name.
@@ -1088,24 +1118,26 @@ impl Wire for TaskMetadata {
 
 deserialize!(TaskMetadata);
 
+/// The stage that a task has reached.
+///
 /// `TaskStatus` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Copy, Eq, Hash, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum TaskStatus {
-    /// `cancelled`.
+    /// Called off before it finished. `cancelled` in 2025-11-25.
     #[serde(rename = "cancelled")]
     Cancelled,
-    /// `completed`.
+    /// Finished, with a result ready. `completed` in 2025-11-25.
     #[serde(rename = "completed")]
     Completed,
-    /// `failed`.
+    /// Ended in an error. `failed` in 2025-11-25.
     #[serde(rename = "failed")]
     Failed,
-    /// `input_required`.
+    /// Paused until the caller answers. `input_required` in 2025-11-25.
     #[serde(rename = "input_required")]
     InputRequired,
-    /// `working`.
+    /// Still running. `working` in 2025-11-25.
     #[serde(rename = "working")]
     Working,
 }
@@ -1148,6 +1180,8 @@ impl Wire for TaskStatus {
 
 deserialize!(TaskStatus);
 
+/// The whole notification that tells of a change in a task's state.
+///
 /// `TaskStatusNotification` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1155,7 +1189,7 @@ deserialize!(TaskStatus);
 pub struct TaskStatusNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsTasksStatus,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     pub params: TaskStatusNotificationParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -1204,33 +1238,35 @@ impl Wire for TaskStatusNotification {
 
 deserialize!(TaskStatusNotification);
 
+/// News of a change in a task's state.
+///
 /// `TaskStatusNotificationParams` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TaskStatusNotificationParams {
-    /// `taskId`.
+    /// Which task this is about. `taskId` in 2025-11-25.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` in 2025-11-25.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` in 2025-11-25.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `status`.
+    /// The stage that the task has reached. `status` in 2025-11-25.
     pub status: TaskStatus,
-    /// `pollInterval`.
+    /// How long to wait between status checks, in milliseconds. `pollInterval` in 2025-11-25.
     #[serde(rename = "pollInterval")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` in 2025-11-25.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttl`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttl` in 2025-11-25.
     pub ttl: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -1318,18 +1354,20 @@ impl Wire for TaskStatusNotificationParams {
 
 deserialize!(TaskStatusNotificationParams);
 
+/// Whether a tool may, must or must not run as a task.
+///
 /// `TaskSupport` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Copy, Eq, Hash, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum TaskSupport {
-    /// `forbidden`.
+    /// Never runs as a task; this is the default. `forbidden` in 2025-11-25.
     #[serde(rename = "forbidden")]
     Forbidden,
-    /// `optional`.
+    /// Runs as a task if the caller asks. `optional` in 2025-11-25.
     #[serde(rename = "optional")]
     Optional,
-    /// `required`.
+    /// Runs only as a task. `required` in 2025-11-25.
     #[serde(rename = "required")]
     Required,
 }

@@ -3,18 +3,20 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `tools/call` request.
+///
 /// `CallToolRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CallToolRequest {
     pub(crate) method: tag::ToolsCall,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub params: CallToolRequestParams,
-    /// `id`, in 2025-11-25, 2026-07-28.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
-    /// `jsonrpc`, in 2025-11-25, 2026-07-28.
+    /// The version of JSON-RPC, which is always 2.0. `jsonrpc` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jsonrpc: Option<tag::V20>,
     /// Members that the schema does not name.
@@ -84,23 +86,23 @@ deserialize!(CallToolRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CallToolRequestParams {
-    /// `name`.
+    /// Which tool to run. `name` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub name: String,
-    /// `arguments`.
+    /// The tool's input, fitting its `inputSchema`. `arguments` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments: Option<Object>,
-    /// `inputResponses`, in 2026-07-28.
+    /// Answers to the server's `inputRequests`, under the same keys. `inputResponses` in 2026-07-28.
     #[serde(rename = "inputResponses")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input_responses: Option<BTreeMap<String, InputResponse>>,
-    /// `requestState`, in 2026-07-28.
+    /// The opaque state from the server's last reply, sent back unchanged. `requestState` in 2026-07-28.
     #[serde(rename = "requestState")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_state: Option<String>,
-    /// `task`, in 2025-11-25.
+    /// Asks for the work to run in the background, as a task. `task` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskMetadata>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -195,21 +197,21 @@ deserialize!(CallToolRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CallToolResult {
-    /// `content`.
+    /// The tool's output as text, media and resources. `content` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub content: Vec<ContentBlock>,
-    /// `isError`.
+    /// Whether the tool failed; false by default. `isError` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "isError")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub is_error: Option<bool>,
-    /// `resultType`, in 2026-07-28.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `structuredContent`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// The tool's output as JSON, fitting its `outputSchema` if it has one. `structuredContent` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "structuredContent")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub structured_content: Option<Value>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -289,15 +291,17 @@ impl Wire for CallToolResult {
 
 deserialize!(CallToolResult);
 
+/// The whole reply to a `tools/call` that went well.
+///
 /// `CallToolResultResponse` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CallToolResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2026-07-28.
     pub result: CallToolResultResponseResult,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -349,15 +353,17 @@ impl Wire for CallToolResultResponse {
 
 deserialize!(CallToolResultResponse);
 
+/// The outcome of `tools/call`, or questions to answer first.
+///
 /// `CallToolResultResponseResult` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum CallToolResultResponseResult {
-    /// `InputRequiredResult`.
+    /// A reply that asks the client to answer questions and try again. `InputRequiredResult` in 2026-07-28.
     InputRequired(InputRequiredResult),
-    /// `CallToolResult`.
+    /// What a tool gave back, or why it failed. `CallToolResult` in 2026-07-28.
     CallTool(CallToolResult),
 }
 
@@ -398,19 +404,21 @@ impl Wire for CallToolResultResponseResult {
 
 deserialize!(CallToolResultResponseResult);
 
+/// The whole `tools/list` request.
+///
 /// `ListToolsRequest` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListToolsRequest {
     pub(crate) method: tag::ToolsList,
-    /// `id`, in 2025-11-25, 2026-07-28.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
-    /// `jsonrpc`, in 2025-11-25, 2026-07-28.
+    /// The version of JSON-RPC, which is always 2.0. `jsonrpc` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jsonrpc: Option<tag::V20>,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<PaginatedRequestParams>,
     /// Members that the schema does not name.
@@ -485,25 +493,25 @@ deserialize!(ListToolsRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListToolsResult {
-    /// `tools`.
+    /// The tools on this page. `tools` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub tools: Vec<Tool>,
-    /// `cacheScope`, in 2026-07-28.
+    /// Who may be served a cached copy of this result. `cacheScope` in 2026-07-28.
     #[serde(rename = "cacheScope")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_scope: Option<CacheScope>,
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `resultType`, in 2026-07-28.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `ttlMs`, in 2026-07-28.
+    /// How long this result stays fresh, in milliseconds; 0 means not at all. `ttlMs` in 2026-07-28.
     #[serde(rename = "ttlMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -585,15 +593,17 @@ impl Wire for ListToolsResult {
 
 deserialize!(ListToolsResult);
 
+/// The whole reply to a `tools/list` that went well.
+///
 /// `ListToolsResultResponse` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListToolsResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2026-07-28.
     pub result: ListToolsResult,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -646,31 +656,31 @@ deserialize!(ListToolsResultResponse);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Tool {
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub name: String,
-    /// `inputSchema`.
+    /// The JSON Schema that the arguments have to fit. `inputSchema` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "inputSchema")]
     pub input_schema: Object,
-    /// `annotations`, in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
+    /// Unverified hints on what the tool does to the world. `annotations` in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<ToolAnnotations>,
-    /// `description`.
+    /// Tells the model what the tool does and when to use it. `description` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `execution`, in 2025-11-25.
+    /// How the tool can be run. `execution` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub execution: Option<ToolExecution>,
-    /// `icons`, in 2025-11-25, 2026-07-28.
+    /// Pictures to show beside the name. `icons` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub icons: Option<Vec<Icon>>,
-    /// `outputSchema`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// The JSON Schema that `structuredContent` will fit. `outputSchema` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "outputSchema")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_schema: Option<Object>,
-    /// `title`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// A label to show to people. `title` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// `_meta`, in 2025-06-18, 2025-11-25, 2026-07-28.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -781,23 +791,23 @@ deserialize!(Tool);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ToolAnnotations {
-    /// `destructiveHint`.
+    /// Whether a tool that writes may also delete or overwrite; true by default. `destructiveHint` in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "destructiveHint")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub destructive_hint: Option<bool>,
-    /// `idempotentHint`.
+    /// Whether a second, identical call changes nothing more; false by default. `idempotentHint` in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "idempotentHint")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub idempotent_hint: Option<bool>,
-    /// `openWorldHint`.
+    /// Whether the tool reaches outside a closed system; true by default. `openWorldHint` in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "openWorldHint")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub open_world_hint: Option<bool>,
-    /// `readOnlyHint`.
+    /// Whether the tool only looks and never writes; false by default. `readOnlyHint` in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "readOnlyHint")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub read_only_hint: Option<bool>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -875,12 +885,14 @@ impl Wire for ToolAnnotations {
 
 deserialize!(ToolAnnotations);
 
+/// How a tool can be run.
+///
 /// `ToolExecution` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ToolExecution {
-    /// `taskSupport`.
+    /// Whether the tool can run as a task; `forbidden` by default. `taskSupport` in 2025-11-25.
     #[serde(rename = "taskSupport")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task_support: Option<TaskSupport>,

@@ -3,19 +3,21 @@
 use super::*;
 use crate::support::*;
 
+/// Any notification that a client can send.
+///
 /// `ClientNotification` in 2024-11-05 ([specification](https://modelcontextprotocol.io/specification/2024-11-05)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ClientNotification {
-    /// `CancelledNotification`.
+    /// The whole `notifications/cancelled` notification. `CancelledNotification` in 2024-11-05.
     Cancelled(CancelledNotification),
-    /// `InitializedNotification`.
+    /// The whole `notifications/initialized` notification. `InitializedNotification` in 2024-11-05.
     Initialized(InitializedNotification),
-    /// `ProgressNotification`.
+    /// The whole `notifications/progress` notification. `ProgressNotification` in 2024-11-05.
     Progress(ProgressNotification),
-    /// `RootsListChangedNotification`.
+    /// The whole `notifications/roots/list_changed` notification. `RootsListChangedNotification` in 2024-11-05.
     RootsListChanged(RootsListChangedNotification),
 }
 
@@ -72,37 +74,39 @@ impl Wire for ClientNotification {
 
 deserialize!(ClientNotification);
 
+/// Any request that a client can send.
+///
 /// `ClientRequest` in 2024-11-05, 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ClientRequest {
-    /// `InitializeRequest`.
+    /// The whole `initialize` request. `InitializeRequest` in 2024-11-05, 2025-03-26.
     Initialize(InitializeRequest),
-    /// `PingRequest`.
+    /// The whole `ping` request. `PingRequest` in 2024-11-05, 2025-03-26.
     Ping(PingRequest),
-    /// `ListResourcesRequest`.
+    /// The whole `resources/list` request. `ListResourcesRequest` in 2024-11-05, 2025-03-26.
     ListResources(ListResourcesRequest),
-    /// `ListResourceTemplatesRequest`.
+    /// The whole `resources/templates/list` request. `ListResourceTemplatesRequest` in 2024-11-05, 2025-03-26.
     ListResourceTemplates(ListResourceTemplatesRequest),
-    /// `ReadResourceRequest`.
+    /// The whole `resources/read` request. `ReadResourceRequest` in 2024-11-05, 2025-03-26.
     ReadResource(ReadResourceRequest),
-    /// `SubscribeRequest`.
+    /// The whole `resources/subscribe` request. `SubscribeRequest` in 2024-11-05, 2025-03-26.
     Subscribe(SubscribeRequest),
-    /// `UnsubscribeRequest`.
+    /// The whole `resources/unsubscribe` request. `UnsubscribeRequest` in 2024-11-05, 2025-03-26.
     Unsubscribe(UnsubscribeRequest),
-    /// `ListPromptsRequest`.
+    /// The whole `prompts/list` request. `ListPromptsRequest` in 2024-11-05, 2025-03-26.
     ListPrompts(ListPromptsRequest),
-    /// `GetPromptRequest`.
+    /// The whole `prompts/get` request. `GetPromptRequest` in 2024-11-05, 2025-03-26.
     GetPrompt(GetPromptRequest),
-    /// `ListToolsRequest`.
+    /// The whole `tools/list` request. `ListToolsRequest` in 2024-11-05, 2025-03-26.
     ListTools(ListToolsRequest),
-    /// `CallToolRequest`.
+    /// The whole `tools/call` request. `CallToolRequest` in 2024-11-05, 2025-03-26.
     CallTool(CallToolRequest),
-    /// `SetLevelRequest`.
+    /// The whole `logging/setLevel` request. `SetLevelRequest` in 2024-11-05, 2025-03-26.
     SetLevel(SetLevelRequest),
-    /// `CompleteRequest`.
+    /// The whole `completion/complete` request. `CompleteRequest` in 2024-11-05, 2025-03-26.
     Complete(CompleteRequest),
 }
 
@@ -231,17 +235,19 @@ impl Wire for ClientRequest {
 
 deserialize!(ClientRequest);
 
+/// Any result that a client can send.
+///
 /// `ClientResult` in 2024-11-05 ([specification](https://modelcontextprotocol.io/specification/2024-11-05)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ClientResult {
-    /// `Result`.
+    /// The members that any result can have. `Result` in 2024-11-05.
     Base(BaseResult),
-    /// `CreateMessageResult`.
+    /// The reply of the client's language model. `CreateMessageResult` in 2024-11-05.
     CreateMessage(CreateMessageResult),
-    /// `ListRootsResult`.
+    /// The places where a client lets the server work. `ListRootsResult` in 2024-11-05.
     ListRoots(ListRootsResult),
 }
 
@@ -290,24 +296,30 @@ impl Wire for ClientResult {
 
 deserialize!(ClientResult);
 
+/// A bookmark in a paged list, meaningful only to its issuer.
+///
 /// `Cursor` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 pub type Cursor = String;
 
+/// A reply that reports success and nothing more.
+///
 /// `EmptyResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 pub type EmptyResult = BaseResult;
 
+/// Which servers' context a client should show to its model.
+///
 /// `IncludeContext` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Copy, Eq, Hash, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum IncludeContext {
-    /// `allServers`.
+    /// Context from every connected server. `allServers` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "allServers")]
     AllServers,
-    /// `none`.
+    /// No added context. `none` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "none")]
     None,
-    /// `thisServer`.
+    /// Context from the asking server alone. `thisServer` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "thisServer")]
     ThisServer,
 }
@@ -335,14 +347,16 @@ impl Wire for IncludeContext {
 
 deserialize!(IncludeContext);
 
+/// The method and arguments of any one-way message.
+///
 /// `Notification` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Notification {
-    /// `method`.
+    /// The name of the operation or event. `method` in 2024-11-05, 2025-03-26, 2025-06-18.
     pub method: String,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<Object>,
     /// Members that the schema does not name.
@@ -394,12 +408,14 @@ impl Wire for Notification {
 
 deserialize!(Notification);
 
+/// The members that any notification's arguments can have.
+///
 /// `NotificationParams` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct NotificationParams {
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -439,14 +455,16 @@ impl Wire for NotificationParams {
 
 deserialize!(NotificationParams);
 
+/// Any request for one page of a list.
+///
 /// `PaginatedRequest` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PaginatedRequest {
-    /// `method`.
+    /// The name of the operation or event. `method` in 2024-11-05, 2025-03-26, 2025-06-18.
     pub method: String,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<PaginatedRequestParams>,
     /// Members that the schema does not name.
@@ -493,15 +511,17 @@ impl Wire for PaginatedRequest {
 
 deserialize!(PaginatedRequest);
 
+/// Which page of a list to fetch.
+///
 /// `PaginatedRequestParams` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PaginatedRequestParams {
-    /// `cursor`.
+    /// The `nextCursor` of the page before; leave it out for the first page. `cursor` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -554,16 +574,18 @@ impl Wire for PaginatedRequestParams {
 
 deserialize!(PaginatedRequestParams);
 
+/// The members that every page of a list can have.
+///
 /// `PaginatedResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PaginatedResult {
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -608,14 +630,16 @@ impl Wire for PaginatedResult {
 
 deserialize!(PaginatedResult);
 
+/// The method and arguments of any call.
+///
 /// `Request` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Request {
-    /// `method`.
+    /// The name of the operation or event. `method` in 2024-11-05, 2025-03-26, 2025-06-18.
     pub method: String,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<Object>,
     /// Members that the schema does not name.
@@ -677,15 +701,19 @@ impl Wire for Request {
 
 deserialize!(Request);
 
+/// The number or string that pairs a request with its response.
+///
 /// `RequestId` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 pub type RequestId = Id;
 
+/// The members that any request's arguments can have.
+///
 /// `RequestParams` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RequestParams {
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -743,7 +771,7 @@ deserialize!(RequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct BaseResult {
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -790,10 +818,10 @@ deserialize!(BaseResult);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum Role {
-    /// `assistant`.
+    /// The language model. `assistant` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "assistant")]
     Assistant,
-    /// `user`.
+    /// The person who talks to the model. `user` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "user")]
     User,
 }
@@ -820,25 +848,27 @@ impl Wire for Role {
 
 deserialize!(Role);
 
+/// Any notification that a server can send.
+///
 /// `ServerNotification` in 2024-11-05 ([specification](https://modelcontextprotocol.io/specification/2024-11-05)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ServerNotification {
-    /// `CancelledNotification`.
+    /// The whole `notifications/cancelled` notification. `CancelledNotification` in 2024-11-05.
     Cancelled(CancelledNotification),
-    /// `ProgressNotification`.
+    /// The whole `notifications/progress` notification. `ProgressNotification` in 2024-11-05.
     Progress(ProgressNotification),
-    /// `ResourceListChangedNotification`.
+    /// The whole `notifications/resources/list_changed` notification. `ResourceListChangedNotification` in 2024-11-05.
     ResourceListChanged(ResourceListChangedNotification),
-    /// `ResourceUpdatedNotification`.
+    /// The whole `notifications/resources/updated` notification. `ResourceUpdatedNotification` in 2024-11-05.
     ResourceUpdated(ResourceUpdatedNotification),
-    /// `PromptListChangedNotification`.
+    /// The whole `notifications/prompts/list_changed` notification. `PromptListChangedNotification` in 2024-11-05.
     PromptListChanged(PromptListChangedNotification),
-    /// `ToolListChangedNotification`.
+    /// The whole `notifications/tools/list_changed` notification. `ToolListChangedNotification` in 2024-11-05.
     ToolListChanged(ToolListChangedNotification),
-    /// `LoggingMessageNotification`.
+    /// The whole `notifications/message` notification. `LoggingMessageNotification` in 2024-11-05.
     LoggingMessage(LoggingMessageNotification),
 }
 
@@ -919,17 +949,19 @@ impl Wire for ServerNotification {
 
 deserialize!(ServerNotification);
 
+/// Any request that a server can send.
+///
 /// `ServerRequest` in 2024-11-05 ([specification](https://modelcontextprotocol.io/specification/2024-11-05)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ServerRequest {
-    /// `PingRequest`.
+    /// The whole `ping` request. `PingRequest` in 2024-11-05.
     Ping(PingRequest),
-    /// `CreateMessageRequest`.
+    /// The whole `sampling/createMessage` request. `CreateMessageRequest` in 2024-11-05.
     CreateMessage(CreateMessageRequest),
-    /// `ListRootsRequest`.
+    /// The whole `roots/list` request. `ListRootsRequest` in 2024-11-05.
     ListRoots(ListRootsRequest),
 }
 
@@ -978,31 +1010,33 @@ impl Wire for ServerRequest {
 
 deserialize!(ServerRequest);
 
+/// Any result that a server can send.
+///
 /// `ServerResult` in 2024-11-05 ([specification](https://modelcontextprotocol.io/specification/2024-11-05)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ServerResult {
-    /// `Result`.
+    /// The members that any result can have. `Result` in 2024-11-05.
     Base(BaseResult),
-    /// `InitializeResult`.
+    /// The server's half of the handshake. `InitializeResult` in 2024-11-05.
     Initialize(InitializeResult),
-    /// `ListResourcesResult`.
+    /// One page of a server's resources. `ListResourcesResult` in 2024-11-05.
     ListResources(ListResourcesResult),
-    /// `ListResourceTemplatesResult`.
+    /// One page of a server's resource templates. `ListResourceTemplatesResult` in 2024-11-05.
     ListResourceTemplates(ListResourceTemplatesResult),
-    /// `ReadResourceResult`.
+    /// The contents found at a URI. `ReadResourceResult` in 2024-11-05.
     ReadResource(ReadResourceResult),
-    /// `ListPromptsResult`.
+    /// One page of a server's prompts. `ListPromptsResult` in 2024-11-05.
     ListPrompts(ListPromptsResult),
-    /// `GetPromptResult`.
+    /// A prompt, filled in. `GetPromptResult` in 2024-11-05.
     GetPrompt(GetPromptResult),
-    /// `ListToolsResult`.
+    /// One page of a server's tools. `ListToolsResult` in 2024-11-05.
     ListTools(ListToolsResult),
-    /// `CallToolResult`.
+    /// What a tool gave back, or why it failed. `CallToolResult` in 2024-11-05.
     CallTool(CallToolResult),
-    /// `CompleteResult`.
+    /// A server's ideas for finishing an argument. `CompleteResult` in 2024-11-05.
     Complete(CompleteResult),
 }
 

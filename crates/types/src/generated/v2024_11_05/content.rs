@@ -3,12 +3,14 @@
 use super::*;
 use crate::support::*;
 
+/// Anything that can carry hints on its audience and weight.
+///
 /// `Annotated` in 2024-11-05 ([specification](https://modelcontextprotocol.io/specification/2024-11-05)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Annotated {
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2024-11-05.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
     /// Members that the schema does not name.
@@ -56,10 +58,10 @@ deserialize!(Annotated);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Annotations {
-    /// `audience`.
+    /// Who should see this: the user, the model or both. `audience` in 2024-11-05, 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub audience: Option<Vec<Role>>,
-    /// `priority`.
+    /// How much this matters, from 0 (dispensable) to 1 (essential). `priority` in 2024-11-05, 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub priority: Option<Number>,
     /// Members that the schema does not name.
@@ -116,9 +118,9 @@ deserialize!(Annotations);
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum AnyResourceContents {
-    /// `TextResourceContents`.
+    /// The text of a resource. `TextResourceContents` in 2024-11-05, 2025-03-26.
     Text(TextResourceContents),
-    /// `BlobResourceContents`.
+    /// The bytes of a resource, in base64. `BlobResourceContents` in 2024-11-05, 2025-03-26.
     Blob(BlobResourceContents),
 }
 
@@ -166,11 +168,11 @@ deserialize!(AnyResourceContents);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct BlobResourceContents {
-    /// `uri`.
+    /// The address of the resource. `uri` in 2024-11-05, 2025-03-26.
     pub uri: String,
-    /// `blob`.
+    /// The bytes, in base64. `blob` in 2024-11-05, 2025-03-26.
     pub blob: String,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2024-11-05, 2025-03-26.
     #[serde(rename = "mimeType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
@@ -200,7 +202,7 @@ impl Wire for BlobResourceContents {
                     Member::optional("mimeType", Shape::String),
                     Member::required("uri", Shape::String),
                 ],
-                later: &["_meta"],
+                later: &[],
             }
         }
     }
@@ -226,11 +228,11 @@ deserialize!(BlobResourceContents);
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ContentBlock {
-    /// `TextContent`.
+    /// Plain text. `TextContent` in 2024-11-05.
     Text(TextContent),
-    /// `ImageContent`.
+    /// A picture, in base64. `ImageContent` in 2024-11-05.
     Image(ImageContent),
-    /// `EmbeddedResource`.
+    /// A resource's contents, sent in place. `EmbeddedResource` in 2024-11-05.
     EmbeddedResource(EmbeddedResource),
 }
 
@@ -300,9 +302,9 @@ deserialize!(ContentBlock);
 pub struct EmbeddedResource {
     #[serde(rename = "type")]
     pub(crate) kind: tag::Resource,
-    /// `resource`.
+    /// The resource's address, with its text or bytes. `resource` in 2024-11-05, 2025-03-26.
     pub resource: AnyResourceContents,
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2024-11-05, 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
     /// Members that the schema does not name.
@@ -361,12 +363,12 @@ deserialize!(EmbeddedResource);
 pub struct ImageContent {
     #[serde(rename = "type")]
     pub(crate) kind: tag::Image,
-    /// `data`.
+    /// The bytes of the picture, in base64. `data` in 2024-11-05, 2025-03-26.
     pub data: String,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2024-11-05, 2025-03-26.
     #[serde(rename = "mimeType")]
     pub mime_type: String,
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2024-11-05, 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
     /// Members that the schema does not name.
@@ -416,14 +418,16 @@ impl Wire for ImageContent {
 
 deserialize!(ImageContent);
 
+/// The members shared by text and binary contents.
+///
 /// `ResourceContents` in 2024-11-05, 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ResourceContents {
-    /// `uri`.
+    /// The address of the resource. `uri` in 2024-11-05, 2025-03-26.
     pub uri: String,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2024-11-05, 2025-03-26.
     #[serde(rename = "mimeType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
@@ -477,9 +481,9 @@ deserialize!(ResourceContents);
 pub struct TextContent {
     #[serde(rename = "type")]
     pub(crate) kind: tag::Text,
-    /// `text`.
+    /// The words themselves. `text` in 2024-11-05, 2025-03-26.
     pub text: String,
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2024-11-05, 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
     /// Members that the schema does not name.
@@ -545,11 +549,11 @@ deserialize!(TextContent);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TextResourceContents {
-    /// `uri`.
+    /// The address of the resource. `uri` in 2024-11-05, 2025-03-26.
     pub uri: String,
-    /// `text`.
+    /// What the resource says. `text` in 2024-11-05, 2025-03-26.
     pub text: String,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2024-11-05, 2025-03-26.
     #[serde(rename = "mimeType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
@@ -579,7 +583,7 @@ impl Wire for TextResourceContents {
                     Member::required("text", Shape::String),
                     Member::required("uri", Shape::String),
                 ],
-                later: &["_meta"],
+                later: &[],
             }
         }
     }

@@ -11,11 +11,11 @@ use crate::support::*;
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ErrorObject {
-    /// `code`.
+    /// The number that tells which kind of failure this is. `code` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub code: i64,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub message: String,
-    /// `data`.
+    /// Further detail on the failure, in a shape that the sender picks. `data` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
     /// Members that the schema does not name.
@@ -62,10 +62,14 @@ impl Wire for ErrorObject {
 
 deserialize!(ErrorObject);
 
+/// Another name for a reply that reports a failure.
+///
 /// `JSONRPCError` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[doc(alias = "JSONRPCError")]
 pub type JsonRpcError = JsonRpcErrorResponse;
 
+/// A reply that reports a failure.
+///
 /// `JSONRPCErrorResponse` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[doc(alias = "JSONRPCErrorResponse")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -73,9 +77,9 @@ pub type JsonRpcError = JsonRpcErrorResponse;
 #[non_exhaustive]
 pub struct JsonRpcErrorResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `error`.
+    /// What went wrong. `error` in 2024-11-05, 2025-03-26, 2025-06-18.
     pub error: ErrorObject,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2024-11-05, 2025-03-26, 2025-06-18.
     pub id: Option<Id>,
     /// Members that the schema does not name.
     #[serde(flatten)]

@@ -3,13 +3,15 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `roots/list` request.
+///
 /// `ListRootsRequest` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListRootsRequest {
     pub(crate) method: tag::RootsList,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<RequestParams>,
     /// Members that the schema does not name.
@@ -53,14 +55,16 @@ impl Wire for ListRootsRequest {
 
 deserialize!(ListRootsRequest);
 
+/// The places where a client lets the server work.
+///
 /// `ListRootsResult` in 2024-11-05, 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListRootsResult {
-    /// `roots`.
+    /// The folders and files open to the server. `roots` in 2024-11-05, 2025-03-26.
     pub roots: Vec<Root>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -112,9 +116,9 @@ deserialize!(ListRootsResult);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Root {
-    /// `uri`.
+    /// Where the folder or file is, as a `file:` URI. `uri` in 2024-11-05, 2025-03-26.
     pub uri: String,
-    /// `name`.
+    /// A label to show to people. `name` in 2024-11-05, 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// Members that the schema does not name.
@@ -158,13 +162,15 @@ impl Wire for Root {
 
 deserialize!(Root);
 
+/// The whole `notifications/roots/list_changed` notification.
+///
 /// `RootsListChangedNotification` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RootsListChangedNotification {
     pub(crate) method: tag::NotificationsRootsListChanged,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<NotificationParams>,
     /// Members that the schema does not name.

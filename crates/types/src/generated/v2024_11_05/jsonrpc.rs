@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// Anything that one peer can send to the other.
+///
 /// `JSONRPCMessage` in 2024-11-05 ([specification](https://modelcontextprotocol.io/specification/2024-11-05)).
 #[doc(alias = "JSONRPCMessage")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -10,13 +12,13 @@ use crate::support::*;
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum JsonRpcMessage {
-    /// `JSONRPCRequest`.
+    /// A call of any method, with an `id` for the reply to quote. `JSONRPCRequest` in 2024-11-05.
     Request(JsonRpcRequest),
-    /// `JSONRPCNotification`.
+    /// A one-way message, of any method. `JSONRPCNotification` in 2024-11-05.
     Notification(JsonRpcNotification),
-    /// `JSONRPCResultResponse`.
+    /// A reply that reports success. `JSONRPCResultResponse` in 2024-11-05.
     ResultResponse(JsonRpcResultResponse),
-    /// `JSONRPCErrorResponse`.
+    /// A reply that reports a failure. `JSONRPCErrorResponse` in 2024-11-05.
     ErrorResponse(JsonRpcErrorResponse),
 }
 
@@ -73,6 +75,8 @@ impl Wire for JsonRpcMessage {
 
 deserialize!(JsonRpcMessage);
 
+/// A one-way message, of any method.
+///
 /// `JSONRPCNotification` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[doc(alias = "JSONRPCNotification")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -80,9 +84,9 @@ deserialize!(JsonRpcMessage);
 #[non_exhaustive]
 pub struct JsonRpcNotification {
     pub(crate) jsonrpc: tag::V20,
-    /// `method`.
+    /// The name of the operation or event. `method` in 2024-11-05, 2025-03-26, 2025-06-18.
     pub method: String,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<Object>,
     /// Members that the schema does not name.
@@ -137,6 +141,8 @@ impl Wire for JsonRpcNotification {
 
 deserialize!(JsonRpcNotification);
 
+/// A call of any method, with an `id` for the reply to quote.
+///
 /// `JSONRPCRequest` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[doc(alias = "JSONRPCRequest")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -144,11 +150,11 @@ deserialize!(JsonRpcNotification);
 #[non_exhaustive]
 pub struct JsonRpcRequest {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2024-11-05, 2025-03-26, 2025-06-18.
     pub id: Id,
-    /// `method`.
+    /// The name of the operation or event. `method` in 2024-11-05, 2025-03-26, 2025-06-18.
     pub method: String,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<Object>,
     /// Members that the schema does not name.
@@ -216,6 +222,8 @@ impl Wire for JsonRpcRequest {
 
 deserialize!(JsonRpcRequest);
 
+/// The reply to a call of any method.
+///
 /// `JSONRPCResponse` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[doc(alias = "JSONRPCResponse")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -223,7 +231,7 @@ deserialize!(JsonRpcRequest);
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum JsonRpcResponse {
-    /// `JSONRPCResultResponse`.
+    /// A reply that reports success. `JSONRPCResultResponse` in 2024-11-05, 2025-03-26, 2025-06-18.
     Result(JsonRpcResultResponse),
 }
 
@@ -245,6 +253,8 @@ impl Wire for JsonRpcResponse {
 
 deserialize!(JsonRpcResponse);
 
+/// A reply that reports success.
+///
 /// `JSONRPCResultResponse` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[doc(alias = "JSONRPCResultResponse")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -252,9 +262,9 @@ deserialize!(JsonRpcResponse);
 #[non_exhaustive]
 pub struct JsonRpcResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     pub result: BaseResult,
     /// Members that the schema does not name.
     #[serde(flatten)]

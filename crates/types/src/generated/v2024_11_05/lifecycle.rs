@@ -10,16 +10,16 @@ use crate::support::*;
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClientCapabilities {
-    /// `experimental`.
+    /// Trial features outside the standard, by name. `experimental` in 2024-11-05, 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub experimental: Option<BTreeMap<String, Object>>,
-    /// `extensions`.
+    /// The extensions on offer, by identifier, each with its settings. `extensions` in 2024-11-05, 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<BTreeMap<String, Object>>,
-    /// `roots`.
+    /// Set if the client can say which folders and files to work in. `roots` in 2024-11-05, 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub roots: Option<ClientCapabilitiesRoots>,
-    /// `sampling`.
+    /// Set if the client lends its language model to servers. `sampling` in 2024-11-05, 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sampling: Option<ClientCapabilitiesSampling>,
     /// Members that the schema does not name.
@@ -75,12 +75,14 @@ impl Wire for ClientCapabilities {
 
 deserialize!(ClientCapabilities);
 
+/// What a client can do with roots, beyond listing them.
+///
 /// `ClientCapabilitiesRoots` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClientCapabilitiesRoots {
-    /// `listChanged`.
+    /// Whether the client speaks up when its roots change. `listChanged` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "listChanged")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub list_changed: Option<bool>,
@@ -120,6 +122,8 @@ impl Wire for ClientCapabilitiesRoots {
 
 deserialize!(ClientCapabilitiesRoots);
 
+/// The extras that come with a client's language model.
+///
 /// `ClientCapabilitiesSampling` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -162,9 +166,9 @@ deserialize!(ClientCapabilitiesSampling);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Implementation {
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2024-11-05, 2025-03-26.
     pub name: String,
-    /// `version`.
+    /// Which release of the program this is. `version` in 2024-11-05, 2025-03-26.
     pub version: String,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -207,13 +211,15 @@ impl Wire for Implementation {
 
 deserialize!(Implementation);
 
+/// The whole `initialize` request.
+///
 /// `InitializeRequest` in 2024-11-05, 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InitializeRequest {
     pub(crate) method: tag::Initialize,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26.
     pub params: InitializeRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -266,15 +272,15 @@ deserialize!(InitializeRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InitializeRequestParams {
-    /// `capabilities`.
+    /// What the client is able to do. `capabilities` in 2024-11-05, 2025-03-26.
     pub capabilities: ClientCapabilities,
-    /// `clientInfo`.
+    /// Which client program is connecting. `clientInfo` in 2024-11-05, 2025-03-26.
     #[serde(rename = "clientInfo")]
     pub client_info: Implementation,
-    /// `protocolVersion`.
+    /// The newest revision that the client speaks. `protocolVersion` in 2024-11-05, 2025-03-26.
     #[serde(rename = "protocolVersion")]
     pub protocol_version: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -347,18 +353,18 @@ deserialize!(InitializeRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InitializeResult {
-    /// `capabilities`.
+    /// What the server offers. `capabilities` in 2024-11-05.
     pub capabilities: ServerCapabilities,
-    /// `protocolVersion`.
+    /// The revision that the server picked for the session. `protocolVersion` in 2024-11-05.
     #[serde(rename = "protocolVersion")]
     pub protocol_version: String,
-    /// `serverInfo`.
+    /// Which server program answered. `serverInfo` in 2024-11-05.
     #[serde(rename = "serverInfo")]
     pub server_info: Implementation,
-    /// `instructions`.
+    /// Advice for the model on getting the best from this server. `instructions` in 2024-11-05.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -419,13 +425,15 @@ impl Wire for InitializeResult {
 
 deserialize!(InitializeResult);
 
+/// The whole `notifications/initialized` notification.
+///
 /// `InitializedNotification` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InitializedNotification {
     pub(crate) method: tag::NotificationsInitialized,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<NotificationParams>,
     /// Members that the schema does not name.
@@ -469,13 +477,15 @@ impl Wire for InitializedNotification {
 
 deserialize!(InitializedNotification);
 
+/// The whole `ping` request.
+///
 /// `PingRequest` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PingRequest {
     pub(crate) method: tag::Ping,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<RequestParams>,
     /// Members that the schema does not name.
@@ -526,22 +536,22 @@ deserialize!(PingRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ServerCapabilities {
-    /// `experimental`.
+    /// Trial features outside the standard, by name. `experimental` in 2024-11-05.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub experimental: Option<BTreeMap<String, Object>>,
-    /// `extensions`.
+    /// The extensions on offer, by identifier, each with its settings. `extensions` in 2024-11-05.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<BTreeMap<String, Object>>,
-    /// `logging`.
+    /// Set if the server can share its log. `logging` in 2024-11-05.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub logging: Option<ServerCapabilitiesLogging>,
-    /// `prompts`.
+    /// Set if the server has prompts. `prompts` in 2024-11-05.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompts: Option<ServerCapabilitiesPrompts>,
-    /// `resources`.
+    /// Set if the server has resources. `resources` in 2024-11-05.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resources: Option<ServerCapabilitiesResources>,
-    /// `tools`.
+    /// Set if the server has tools. `tools` in 2024-11-05.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<ServerCapabilitiesTools>,
     /// Members that the schema does not name.
@@ -609,6 +619,8 @@ impl Wire for ServerCapabilities {
 
 deserialize!(ServerCapabilities);
 
+/// A sign that the server can share its log.
+///
 /// `ServerCapabilitiesLogging` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -644,12 +656,14 @@ impl Wire for ServerCapabilitiesLogging {
 
 deserialize!(ServerCapabilitiesLogging);
 
+/// The extras that come with a server's prompts.
+///
 /// `ServerCapabilitiesPrompts` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ServerCapabilitiesPrompts {
-    /// `listChanged`.
+    /// Whether the server speaks up when its set of prompts changes. `listChanged` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "listChanged")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub list_changed: Option<bool>,
@@ -689,16 +703,18 @@ impl Wire for ServerCapabilitiesPrompts {
 
 deserialize!(ServerCapabilitiesPrompts);
 
+/// The extras that come with a server's resources.
+///
 /// `ServerCapabilitiesResources` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ServerCapabilitiesResources {
-    /// `listChanged`.
+    /// Whether the server speaks up when its set of resources changes. `listChanged` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "listChanged")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub list_changed: Option<bool>,
-    /// `subscribe`.
+    /// Whether a client can watch single resources for changes. `subscribe` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subscribe: Option<bool>,
     /// Members that the schema does not name.
@@ -742,12 +758,14 @@ impl Wire for ServerCapabilitiesResources {
 
 deserialize!(ServerCapabilitiesResources);
 
+/// The extras that come with a server's tools.
+///
 /// `ServerCapabilitiesTools` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ServerCapabilitiesTools {
-    /// `listChanged`.
+    /// Whether the server speaks up when its set of tools changes. `listChanged` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "listChanged")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub list_changed: Option<bool>,

@@ -3,14 +3,16 @@
 use super::*;
 use crate::support::*;
 
+/// The argument being typed, and its text so far.
+///
 /// `CompleteArgument` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CompleteArgument {
-    /// `name`.
+    /// Which argument is being typed. `name` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub name: String,
-    /// `value`.
+    /// What has been typed so far. `value` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub value: String,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -53,15 +55,17 @@ impl Wire for CompleteArgument {
 
 deserialize!(CompleteArgument);
 
+/// The prompt or resource template that an argument belongs to.
+///
 /// `CompleteReference` in 2024-11-05, 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum CompleteReference {
-    /// `PromptReference`.
+    /// A pointer to a prompt, by name. `PromptReference` in 2024-11-05, 2025-03-26.
     Prompt(PromptReference),
-    /// `ResourceTemplateReference`.
+    /// A pointer to a resource template, by its pattern. `ResourceTemplateReference` in 2024-11-05, 2025-03-26.
     ResourceTemplate(ResourceTemplateReference),
 }
 
@@ -102,13 +106,15 @@ impl Wire for CompleteReference {
 
 deserialize!(CompleteReference);
 
+/// The whole `completion/complete` request.
+///
 /// `CompleteRequest` in 2024-11-05, 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CompleteRequest {
     pub(crate) method: tag::CompletionComplete,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26.
     pub params: CompleteRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -161,12 +167,12 @@ deserialize!(CompleteRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CompleteRequestParams {
-    /// `ref`.
+    /// The prompt or resource template that the argument belongs to. `ref` in 2024-11-05, 2025-03-26.
     #[serde(rename = "ref")]
     pub reference: CompleteReference,
-    /// `argument`.
+    /// The argument being typed, and its text so far. `argument` in 2024-11-05, 2025-03-26.
     pub argument: CompleteArgument,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -225,14 +231,16 @@ impl Wire for CompleteRequestParams {
 
 deserialize!(CompleteRequestParams);
 
+/// A server's ideas for finishing an argument.
+///
 /// `CompleteResult` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CompleteResult {
-    /// `completion`.
+    /// The suggestions, and how many more there are. `completion` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     pub completion: Completion,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -284,13 +292,13 @@ deserialize!(CompleteResult);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Completion {
-    /// `values`.
+    /// The suggestions, 100 at most. `values` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     pub values: Vec<String>,
-    /// `hasMore`.
+    /// Whether some matches were left out. `hasMore` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "hasMore")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub has_more: Option<bool>,
-    /// `total`.
+    /// How many matches exist, counting those left out. `total` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total: Option<i64>,
     /// Members that the schema does not name.
@@ -337,13 +345,15 @@ impl Wire for Completion {
 
 deserialize!(Completion);
 
+/// The whole `prompts/get` request.
+///
 /// `GetPromptRequest` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GetPromptRequest {
     pub(crate) method: tag::PromptsGet,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     pub params: GetPromptRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -389,17 +399,19 @@ impl Wire for GetPromptRequest {
 
 deserialize!(GetPromptRequest);
 
+/// Which prompt to fill in, and with what.
+///
 /// `GetPromptRequestParams` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GetPromptRequestParams {
-    /// `name`.
+    /// Which prompt to fill in. `name` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     pub name: String,
-    /// `arguments`.
+    /// The values for the prompt's blanks, by name. `arguments` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments: Option<BTreeMap<String, String>>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -462,12 +474,12 @@ deserialize!(GetPromptRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GetPromptResult {
-    /// `messages`.
+    /// The turns that make up the prompt. `messages` in 2024-11-05.
     pub messages: Vec<PromptMessage>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2024-11-05.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -518,13 +530,15 @@ impl Wire for GetPromptResult {
 
 deserialize!(GetPromptResult);
 
+/// The whole `prompts/list` request.
+///
 /// `ListPromptsRequest` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListPromptsRequest {
     pub(crate) method: tag::PromptsList,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<PaginatedRequestParams>,
     /// Members that the schema does not name.
@@ -571,18 +585,20 @@ impl Wire for ListPromptsRequest {
 
 deserialize!(ListPromptsRequest);
 
+/// One page of a server's prompts.
+///
 /// `ListPromptsResult` in 2024-11-05, 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListPromptsResult {
-    /// `prompts`.
+    /// The prompts on this page. `prompts` in 2024-11-05, 2025-03-26.
     pub prompts: Vec<Prompt>,
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2024-11-05, 2025-03-26.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -640,12 +656,12 @@ deserialize!(ListPromptsResult);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Prompt {
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2024-11-05, 2025-03-26.
     pub name: String,
-    /// `arguments`.
+    /// The blanks that the user can fill in. `arguments` in 2024-11-05, 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments: Option<Vec<PromptArgument>>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2024-11-05, 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     /// Members that the schema does not name.
@@ -695,17 +711,19 @@ impl Wire for Prompt {
 
 deserialize!(Prompt);
 
+/// One blank in a prompt's template.
+///
 /// `PromptArgument` in 2024-11-05, 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PromptArgument {
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2024-11-05, 2025-03-26.
     pub name: String,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2024-11-05, 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `required`.
+    /// Whether the prompt cannot do without this value. `required` in 2024-11-05, 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub required: Option<bool>,
     /// Members that the schema does not name.
@@ -759,9 +777,9 @@ deserialize!(PromptArgument);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PromptMessage {
-    /// `role`.
+    /// Who speaks in this turn. `role` in 2024-11-05.
     pub role: Role,
-    /// `content`.
+    /// What is said in this turn. `content` in 2024-11-05.
     pub content: ContentBlock,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -804,6 +822,8 @@ impl Wire for PromptMessage {
 
 deserialize!(PromptMessage);
 
+/// A pointer to a prompt, by name.
+///
 /// `PromptReference` in 2024-11-05, 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -811,7 +831,7 @@ deserialize!(PromptMessage);
 pub struct PromptReference {
     #[serde(rename = "type")]
     pub(crate) kind: tag::RefPrompt,
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2024-11-05, 2025-03-26.
     pub name: String,
     /// Members that the schema does not name.
     #[serde(flatten)]

@@ -3,13 +3,15 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `resources/templates/list` request.
+///
 /// `ListResourceTemplatesRequest` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListResourceTemplatesRequest {
     pub(crate) method: tag::ResourcesTemplatesList,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<PaginatedRequestParams>,
     /// Members that the schema does not name.
@@ -56,19 +58,21 @@ impl Wire for ListResourceTemplatesRequest {
 
 deserialize!(ListResourceTemplatesRequest);
 
+/// One page of a server's resource templates.
+///
 /// `ListResourceTemplatesResult` in 2024-11-05, 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListResourceTemplatesResult {
-    /// `resourceTemplates`.
+    /// The templates on this page. `resourceTemplates` in 2024-11-05, 2025-03-26.
     #[serde(rename = "resourceTemplates")]
     pub resource_templates: Vec<ResourceTemplate>,
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2024-11-05, 2025-03-26.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -119,13 +123,15 @@ impl Wire for ListResourceTemplatesResult {
 
 deserialize!(ListResourceTemplatesResult);
 
+/// The whole `resources/list` request.
+///
 /// `ListResourcesRequest` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListResourcesRequest {
     pub(crate) method: tag::ResourcesList,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<PaginatedRequestParams>,
     /// Members that the schema does not name.
@@ -172,18 +178,20 @@ impl Wire for ListResourcesRequest {
 
 deserialize!(ListResourcesRequest);
 
+/// One page of a server's resources.
+///
 /// `ListResourcesResult` in 2024-11-05, 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListResourcesResult {
-    /// `resources`.
+    /// The resources on this page. `resources` in 2024-11-05, 2025-03-26.
     pub resources: Vec<Resource>,
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2024-11-05, 2025-03-26.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -234,13 +242,15 @@ impl Wire for ListResourcesResult {
 
 deserialize!(ListResourcesResult);
 
+/// The whole `resources/read` request.
+///
 /// `ReadResourceRequest` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ReadResourceRequest {
     pub(crate) method: tag::ResourcesRead,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     pub params: ReadResourceRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -286,14 +296,16 @@ impl Wire for ReadResourceRequest {
 
 deserialize!(ReadResourceRequest);
 
+/// Which resource to fetch.
+///
 /// `ReadResourceRequestParams` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ReadResourceRequestParams {
-    /// `uri`.
+    /// The address of the resource. `uri` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     pub uri: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -353,9 +365,9 @@ deserialize!(ReadResourceRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ReadResourceResult {
-    /// `contents`.
+    /// The text or bytes found, in one or more parts. `contents` in 2024-11-05, 2025-03-26.
     pub contents: Vec<AnyResourceContents>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -410,21 +422,21 @@ deserialize!(ReadResourceResult);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Resource {
-    /// `uri`.
+    /// The address of the resource. `uri` in 2024-11-05, 2025-03-26.
     pub uri: String,
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2024-11-05, 2025-03-26.
     pub name: String,
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2024-11-05, 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2024-11-05, 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2024-11-05, 2025-03-26.
     #[serde(rename = "mimeType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
-    /// `size`.
+    /// How many bytes the resource holds, before any encoding. `size` in 2024-11-05, 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<i64>,
     /// Members that the schema does not name.
@@ -459,7 +471,7 @@ impl Wire for Resource {
                     Member::optional("size", Shape::Integer),
                     Member::required("uri", Shape::String),
                 ],
-                later: &["_meta", "icons", "title"],
+                later: &["icons", "title"],
             }
         }
     }
@@ -480,6 +492,8 @@ impl Wire for Resource {
 
 deserialize!(Resource);
 
+/// The older name for a pointer to a resource template.
+///
 /// `ResourceReference` in 2024-11-05, 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 pub type ResourceReference = ResourceTemplateReference;
 
@@ -490,18 +504,18 @@ pub type ResourceReference = ResourceTemplateReference;
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ResourceTemplate {
-    /// `uriTemplate`.
+    /// The pattern of the family's addresses, in RFC 6570 syntax. `uriTemplate` in 2024-11-05, 2025-03-26.
     #[serde(rename = "uriTemplate")]
     pub uri_template: String,
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2024-11-05, 2025-03-26.
     pub name: String,
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2024-11-05, 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2024-11-05, 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `mimeType`.
+    /// The media type, if the whole family shares one. `mimeType` in 2024-11-05, 2025-03-26.
     #[serde(rename = "mimeType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
@@ -535,7 +549,7 @@ impl Wire for ResourceTemplate {
                     Member::required("name", Shape::String),
                     Member::required("uriTemplate", Shape::String),
                 ],
-                later: &["_meta", "icons", "title"],
+                later: &["icons", "title"],
             }
         }
     }
@@ -555,6 +569,8 @@ impl Wire for ResourceTemplate {
 
 deserialize!(ResourceTemplate);
 
+/// A pointer to a resource template, by its pattern.
+///
 /// `ResourceTemplateReference` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -562,7 +578,7 @@ deserialize!(ResourceTemplate);
 pub struct ResourceTemplateReference {
     #[serde(rename = "type")]
     pub(crate) kind: tag::RefResource,
-    /// `uri`.
+    /// The template's pattern, or a plain address. `uri` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     pub uri: String,
     /// Members that the schema does not name.
     #[serde(flatten)]

@@ -3,13 +3,15 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `sampling/createMessage` request.
+///
 /// `CreateMessageRequest` in 2024-11-05 ([specification](https://modelcontextprotocol.io/specification/2024-11-05)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CreateMessageRequest {
     pub(crate) method: tag::SamplingCreateMessage,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05.
     pub params: CreateMessageRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -62,34 +64,34 @@ deserialize!(CreateMessageRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CreateMessageRequestParams {
-    /// `maxTokens`.
+    /// The longest reply wanted, in tokens. `maxTokens` in 2024-11-05.
     #[serde(rename = "maxTokens")]
     pub max_tokens: i64,
-    /// `messages`.
+    /// The conversation so far, oldest turn first. `messages` in 2024-11-05.
     pub messages: Vec<SamplingMessage>,
-    /// `includeContext`.
+    /// Which servers' context to add to the prompt; `none` by default. `includeContext` in 2024-11-05.
     #[serde(rename = "includeContext")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub include_context: Option<IncludeContext>,
-    /// `metadata`.
+    /// Vendor settings for whoever runs the model. `metadata` in 2024-11-05.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Object>,
-    /// `modelPreferences`.
+    /// Advice on which model to pick. `modelPreferences` in 2024-11-05.
     #[serde(rename = "modelPreferences")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model_preferences: Option<ModelPreferences>,
-    /// `stopSequences`.
+    /// Strings that end the reply when the model writes one. `stopSequences` in 2024-11-05.
     #[serde(rename = "stopSequences")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop_sequences: Option<Vec<String>>,
-    /// `systemPrompt`.
+    /// Standing orders for the model, which the client is free to alter or drop. `systemPrompt` in 2024-11-05.
     #[serde(rename = "systemPrompt")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub system_prompt: Option<String>,
-    /// `temperature`.
+    /// How random the reply should be; lower is more predictable. `temperature` in 2024-11-05.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub temperature: Option<Number>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -179,17 +181,17 @@ deserialize!(CreateMessageRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CreateMessageResult {
-    /// `role`.
+    /// Who speaks in this turn, normally the assistant. `role` in 2024-11-05.
     pub role: Role,
-    /// `content`.
+    /// What the model said. `content` in 2024-11-05.
     pub content: SamplingContent,
-    /// `model`.
+    /// Which model wrote the reply. `model` in 2024-11-05.
     pub model: String,
-    /// `stopReason`.
+    /// Why the reply ended, such as `endTurn`, `maxTokens` or `toolUse`. `stopReason` in 2024-11-05.
     #[serde(rename = "stopReason")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop_reason: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -247,12 +249,14 @@ impl Wire for CreateMessageResult {
 
 deserialize!(CreateMessageResult);
 
+/// A pointer toward a model that the server would like.
+///
 /// `ModelHint` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ModelHint {
-    /// `name`.
+    /// All or part of the wanted model's name. `name` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     /// Members that the schema does not name.
@@ -291,23 +295,25 @@ impl Wire for ModelHint {
 
 deserialize!(ModelHint);
 
+/// Advice to a client on which language model to pick.
+///
 /// `ModelPreferences` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ModelPreferences {
-    /// `costPriority`.
+    /// The weight given to a low price, from 0 to 1. `costPriority` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "costPriority")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_priority: Option<Number>,
-    /// `hints`.
+    /// Models that would suit, favourite first. `hints` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hints: Option<Vec<ModelHint>>,
-    /// `intelligencePriority`.
+    /// The weight given to a clever model, from 0 to 1. `intelligencePriority` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "intelligencePriority")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub intelligence_priority: Option<Number>,
-    /// `speedPriority`.
+    /// The weight given to a quick reply, from 0 to 1. `speedPriority` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "speedPriority")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub speed_priority: Option<Number>,
@@ -367,15 +373,17 @@ impl Wire for ModelPreferences {
 
 deserialize!(ModelPreferences);
 
+/// All that is said in one turn with a language model.
+///
 /// `SamplingContent` in 2024-11-05 ([specification](https://modelcontextprotocol.io/specification/2024-11-05)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum SamplingContent {
-    /// `TextContent`.
+    /// Plain text. `TextContent` in 2024-11-05.
     Text(TextContent),
-    /// `ImageContent`.
+    /// A picture, in base64. `ImageContent` in 2024-11-05.
     Image(ImageContent),
 }
 
@@ -432,9 +440,9 @@ deserialize!(SamplingContent);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SamplingMessage {
-    /// `role`.
+    /// Who speaks in this turn. `role` in 2024-11-05.
     pub role: Role,
-    /// `content`.
+    /// What is said in this turn. `content` in 2024-11-05.
     pub content: SamplingContent,
     /// Members that the schema does not name.
     #[serde(flatten)]

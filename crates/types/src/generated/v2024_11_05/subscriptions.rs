@@ -3,13 +3,15 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `notifications/prompts/list_changed` notification.
+///
 /// `PromptListChangedNotification` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PromptListChangedNotification {
     pub(crate) method: tag::NotificationsPromptsListChanged,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<NotificationParams>,
     /// Members that the schema does not name.
@@ -56,13 +58,15 @@ impl Wire for PromptListChangedNotification {
 
 deserialize!(PromptListChangedNotification);
 
+/// The whole `notifications/resources/list_changed` notification.
+///
 /// `ResourceListChangedNotification` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ResourceListChangedNotification {
     pub(crate) method: tag::NotificationsResourcesListChanged,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<NotificationParams>,
     /// Members that the schema does not name.
@@ -109,13 +113,15 @@ impl Wire for ResourceListChangedNotification {
 
 deserialize!(ResourceListChangedNotification);
 
+/// The whole `notifications/resources/updated` notification.
+///
 /// `ResourceUpdatedNotification` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ResourceUpdatedNotification {
     pub(crate) method: tag::NotificationsResourcesUpdated,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     pub params: ResourceUpdatedNotificationParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -164,14 +170,16 @@ impl Wire for ResourceUpdatedNotification {
 
 deserialize!(ResourceUpdatedNotification);
 
+/// Which watched resource has changed.
+///
 /// `ResourceUpdatedNotificationParams` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ResourceUpdatedNotificationParams {
-    /// `uri`.
+    /// The address of what changed, which may lie below the one watched. `uri` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     pub uri: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -216,13 +224,15 @@ impl Wire for ResourceUpdatedNotificationParams {
 
 deserialize!(ResourceUpdatedNotificationParams);
 
+/// The whole `resources/subscribe` request.
+///
 /// `SubscribeRequest` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SubscribeRequest {
     pub(crate) method: tag::ResourcesSubscribe,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     pub params: SubscribeRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -268,14 +278,16 @@ impl Wire for SubscribeRequest {
 
 deserialize!(SubscribeRequest);
 
+/// Which resource to start watching.
+///
 /// `SubscribeRequestParams` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SubscribeRequestParams {
-    /// `uri`.
+    /// The address of the resource. `uri` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     pub uri: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -328,13 +340,15 @@ impl Wire for SubscribeRequestParams {
 
 deserialize!(SubscribeRequestParams);
 
+/// The whole `notifications/tools/list_changed` notification.
+///
 /// `ToolListChangedNotification` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ToolListChangedNotification {
     pub(crate) method: tag::NotificationsToolsListChanged,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<NotificationParams>,
     /// Members that the schema does not name.
@@ -381,13 +395,15 @@ impl Wire for ToolListChangedNotification {
 
 deserialize!(ToolListChangedNotification);
 
+/// The whole `resources/unsubscribe` request.
+///
 /// `UnsubscribeRequest` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct UnsubscribeRequest {
     pub(crate) method: tag::ResourcesUnsubscribe,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     pub params: UnsubscribeRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -433,14 +449,16 @@ impl Wire for UnsubscribeRequest {
 
 deserialize!(UnsubscribeRequest);
 
+/// Which resource to stop watching.
+///
 /// `UnsubscribeRequestParams` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct UnsubscribeRequestParams {
-    /// `uri`.
+    /// The address of the resource. `uri` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     pub uri: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,

@@ -3,13 +3,15 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `tools/call` request.
+///
 /// `CallToolRequest` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CallToolRequest {
     pub(crate) method: tag::ToolsCall,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     pub params: CallToolRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -62,12 +64,12 @@ deserialize!(CallToolRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CallToolRequestParams {
-    /// `name`.
+    /// Which tool to run. `name` in 2024-11-05, 2025-03-26, 2025-06-18.
     pub name: String,
-    /// `arguments`.
+    /// The tool's input, fitting its `inputSchema`. `arguments` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments: Option<Object>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -130,13 +132,13 @@ deserialize!(CallToolRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CallToolResult {
-    /// `content`.
+    /// The tool's output as text, media and resources. `content` in 2024-11-05.
     pub content: Vec<ContentBlock>,
-    /// `isError`.
+    /// Whether the tool failed; false by default. `isError` in 2024-11-05.
     #[serde(rename = "isError")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub is_error: Option<bool>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -187,13 +189,15 @@ impl Wire for CallToolResult {
 
 deserialize!(CallToolResult);
 
+/// The whole `tools/list` request.
+///
 /// `ListToolsRequest` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListToolsRequest {
     pub(crate) method: tag::ToolsList,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<PaginatedRequestParams>,
     /// Members that the schema does not name.
@@ -247,13 +251,13 @@ deserialize!(ListToolsRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListToolsResult {
-    /// `tools`.
+    /// The tools on this page. `tools` in 2024-11-05.
     pub tools: Vec<Tool>,
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2024-11-05.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -308,12 +312,12 @@ deserialize!(ListToolsResult);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Tool {
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2024-11-05.
     pub name: String,
-    /// `inputSchema`.
+    /// The JSON Schema that the arguments have to fit. `inputSchema` in 2024-11-05.
     #[serde(rename = "inputSchema")]
     pub input_schema: Object,
-    /// `description`.
+    /// Tells the model what the tool does and when to use it. `description` in 2024-11-05.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     /// Members that the schema does not name.
@@ -354,14 +358,7 @@ impl Wire for Tool {
                     ),
                     Member::required("name", Shape::String),
                 ],
-                later: &[
-                    "_meta",
-                    "annotations",
-                    "execution",
-                    "icons",
-                    "outputSchema",
-                    "title",
-                ],
+                later: &["annotations", "execution", "icons", "outputSchema", "title"],
             }
         }
     }

@@ -3,13 +3,15 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `notifications/cancelled` notification.
+///
 /// `CancelledNotification` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CancelledNotification {
     pub(crate) method: tag::NotificationsCancelled,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     pub params: CancelledNotificationParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -55,18 +57,20 @@ impl Wire for CancelledNotification {
 
 deserialize!(CancelledNotification);
 
+/// Which request to give up on, and why.
+///
 /// `CancelledNotificationParams` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CancelledNotificationParams {
-    /// `requestId`.
+    /// Which request to give up on. `requestId` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(rename = "requestId")]
     pub request_id: Id,
-    /// `reason`.
+    /// Why the answer is no longer wanted. `reason` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -121,28 +125,28 @@ deserialize!(CancelledNotificationParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum LoggingLevel {
-    /// `alert`.
+    /// Someone has to step in at once. `alert` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "alert")]
     Alert,
-    /// `critical`.
+    /// A vital part has failed. `critical` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "critical")]
     Critical,
-    /// `debug`.
+    /// Fine detail for tracking down bugs; the mildest level. `debug` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "debug")]
     Debug,
-    /// `emergency`.
+    /// Nothing works any more; the gravest level. `emergency` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "emergency")]
     Emergency,
-    /// `error`.
+    /// An operation failed. `error` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "error")]
     Error,
-    /// `info`.
+    /// Routine news. `info` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "info")]
     Info,
-    /// `notice`.
+    /// Nothing is wrong, but this deserves a look. `notice` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "notice")]
     Notice,
-    /// `warning`.
+    /// Something may soon go wrong. `warning` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "warning")]
     Warning,
 }
@@ -200,13 +204,15 @@ impl Wire for LoggingLevel {
 
 deserialize!(LoggingLevel);
 
+/// The whole `notifications/message` notification.
+///
 /// `LoggingMessageNotification` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LoggingMessageNotification {
     pub(crate) method: tag::NotificationsMessage,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     pub params: LoggingMessageNotificationParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -252,19 +258,21 @@ impl Wire for LoggingMessageNotification {
 
 deserialize!(LoggingMessageNotification);
 
+/// One entry of a server's log.
+///
 /// `LoggingMessageNotificationParams` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LoggingMessageNotificationParams {
-    /// `level`.
+    /// How grave the entry is. `level` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     pub level: LoggingLevel,
-    /// `data`.
+    /// The entry itself: text or any other JSON. `data` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     pub data: Value,
-    /// `logger`.
+    /// Which part of the server wrote the entry. `logger` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub logger: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -315,13 +323,15 @@ impl Wire for LoggingMessageNotificationParams {
 
 deserialize!(LoggingMessageNotificationParams);
 
+/// The whole `notifications/progress` notification.
+///
 /// `ProgressNotification` in 2024-11-05 ([specification](https://modelcontextprotocol.io/specification/2024-11-05)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ProgressNotification {
     pub(crate) method: tag::NotificationsProgress,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05.
     pub params: ProgressNotificationParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -374,15 +384,15 @@ deserialize!(ProgressNotification);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ProgressNotificationParams {
-    /// `progressToken`.
+    /// The tag of the request that this report is about. `progressToken` in 2024-11-05.
     #[serde(rename = "progressToken")]
     pub progress_token: Id,
-    /// `progress`.
+    /// How much is done, in any unit; it grows with each report. `progress` in 2024-11-05.
     pub progress: Number,
-    /// `total`.
+    /// The value that `progress` will have at the end. `total` in 2024-11-05.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total: Option<Number>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -433,16 +443,20 @@ impl Wire for ProgressNotificationParams {
 
 deserialize!(ProgressNotificationParams);
 
+/// A tag that a caller picks to recognise reports on its request.
+///
 /// `ProgressToken` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 pub type ProgressToken = Id;
 
+/// The whole `logging/setLevel` request.
+///
 /// `SetLevelRequest` in 2024-11-05, 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SetLevelRequest {
     pub(crate) method: tag::LoggingSetLevel,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2024-11-05, 2025-03-26, 2025-06-18.
     pub params: SetLevelRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -488,14 +502,16 @@ impl Wire for SetLevelRequest {
 
 deserialize!(SetLevelRequest);
 
+/// How much of a server's log the client wants.
+///
 /// `SetLevelRequestParams` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SetLevelRequestParams {
-    /// `level`.
+    /// The mildest entries that should still be sent. `level` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     pub level: LoggingLevel,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2024-11-05, 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,

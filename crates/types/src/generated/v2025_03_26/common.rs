@@ -3,19 +3,21 @@
 use super::*;
 use crate::support::*;
 
+/// Any notification that a client can send.
+///
 /// `ClientNotification` in 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ClientNotification {
-    /// `CancelledNotification`.
+    /// The whole `notifications/cancelled` notification. `CancelledNotification` in 2025-03-26, 2025-06-18.
     Cancelled(CancelledNotification),
-    /// `InitializedNotification`.
+    /// The whole `notifications/initialized` notification. `InitializedNotification` in 2025-03-26, 2025-06-18.
     Initialized(InitializedNotification),
-    /// `ProgressNotification`.
+    /// The whole `notifications/progress` notification. `ProgressNotification` in 2025-03-26, 2025-06-18.
     Progress(ProgressNotification),
-    /// `RootsListChangedNotification`.
+    /// The whole `notifications/roots/list_changed` notification. `RootsListChangedNotification` in 2025-03-26, 2025-06-18.
     RootsListChanged(RootsListChangedNotification),
 }
 
@@ -72,17 +74,19 @@ impl Wire for ClientNotification {
 
 deserialize!(ClientNotification);
 
+/// Any result that a client can send.
+///
 /// `ClientResult` in 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ClientResult {
-    /// `Result`.
+    /// The members that any result can have. `Result` in 2025-03-26.
     Base(BaseResult),
-    /// `CreateMessageResult`.
+    /// The reply of the client's language model. `CreateMessageResult` in 2025-03-26.
     CreateMessage(CreateMessageResult),
-    /// `ListRootsResult`.
+    /// The places where a client lets the server work. `ListRootsResult` in 2025-03-26.
     ListRoots(ListRootsResult),
 }
 
@@ -131,25 +135,27 @@ impl Wire for ClientResult {
 
 deserialize!(ClientResult);
 
+/// Any notification that a server can send.
+///
 /// `ServerNotification` in 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ServerNotification {
-    /// `CancelledNotification`.
+    /// The whole `notifications/cancelled` notification. `CancelledNotification` in 2025-03-26, 2025-06-18.
     Cancelled(CancelledNotification),
-    /// `ProgressNotification`.
+    /// The whole `notifications/progress` notification. `ProgressNotification` in 2025-03-26, 2025-06-18.
     Progress(ProgressNotification),
-    /// `ResourceListChangedNotification`.
+    /// The whole `notifications/resources/list_changed` notification. `ResourceListChangedNotification` in 2025-03-26, 2025-06-18.
     ResourceListChanged(ResourceListChangedNotification),
-    /// `ResourceUpdatedNotification`.
+    /// The whole `notifications/resources/updated` notification. `ResourceUpdatedNotification` in 2025-03-26, 2025-06-18.
     ResourceUpdated(ResourceUpdatedNotification),
-    /// `PromptListChangedNotification`.
+    /// The whole `notifications/prompts/list_changed` notification. `PromptListChangedNotification` in 2025-03-26, 2025-06-18.
     PromptListChanged(PromptListChangedNotification),
-    /// `ToolListChangedNotification`.
+    /// The whole `notifications/tools/list_changed` notification. `ToolListChangedNotification` in 2025-03-26, 2025-06-18.
     ToolListChanged(ToolListChangedNotification),
-    /// `LoggingMessageNotification`.
+    /// The whole `notifications/message` notification. `LoggingMessageNotification` in 2025-03-26, 2025-06-18.
     LoggingMessage(LoggingMessageNotification),
 }
 
@@ -230,17 +236,19 @@ impl Wire for ServerNotification {
 
 deserialize!(ServerNotification);
 
+/// Any request that a server can send.
+///
 /// `ServerRequest` in 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ServerRequest {
-    /// `PingRequest`.
+    /// The whole `ping` request. `PingRequest` in 2025-03-26.
     Ping(PingRequest),
-    /// `CreateMessageRequest`.
+    /// The whole `sampling/createMessage` request. `CreateMessageRequest` in 2025-03-26.
     CreateMessage(CreateMessageRequest),
-    /// `ListRootsRequest`.
+    /// The whole `roots/list` request. `ListRootsRequest` in 2025-03-26.
     ListRoots(ListRootsRequest),
 }
 
@@ -289,31 +297,33 @@ impl Wire for ServerRequest {
 
 deserialize!(ServerRequest);
 
+/// Any result that a server can send.
+///
 /// `ServerResult` in 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ServerResult {
-    /// `Result`.
+    /// The members that any result can have. `Result` in 2025-03-26.
     Base(BaseResult),
-    /// `InitializeResult`.
+    /// The server's half of the handshake. `InitializeResult` in 2025-03-26.
     Initialize(InitializeResult),
-    /// `ListResourcesResult`.
+    /// One page of a server's resources. `ListResourcesResult` in 2025-03-26.
     ListResources(ListResourcesResult),
-    /// `ListResourceTemplatesResult`.
+    /// One page of a server's resource templates. `ListResourceTemplatesResult` in 2025-03-26.
     ListResourceTemplates(ListResourceTemplatesResult),
-    /// `ReadResourceResult`.
+    /// The contents found at a URI. `ReadResourceResult` in 2025-03-26.
     ReadResource(ReadResourceResult),
-    /// `ListPromptsResult`.
+    /// One page of a server's prompts. `ListPromptsResult` in 2025-03-26.
     ListPrompts(ListPromptsResult),
-    /// `GetPromptResult`.
+    /// A prompt, filled in. `GetPromptResult` in 2025-03-26.
     GetPrompt(GetPromptResult),
-    /// `ListToolsResult`.
+    /// One page of a server's tools. `ListToolsResult` in 2025-03-26.
     ListTools(ListToolsResult),
-    /// `CallToolResult`.
+    /// What a tool gave back, or why it failed. `CallToolResult` in 2025-03-26.
     CallTool(CallToolResult),
-    /// `CompleteResult`.
+    /// A server's ideas for finishing an argument. `CompleteResult` in 2025-03-26.
     Complete(CompleteResult),
 }
 

@@ -12,12 +12,12 @@ use crate::support::*;
 pub struct AudioContent {
     #[serde(rename = "type")]
     pub(crate) kind: tag::Audio,
-    /// `data`.
+    /// The bytes of the sound, in base64. `data` in 2025-03-26.
     pub data: String,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2025-03-26.
     #[serde(rename = "mimeType")]
     pub mime_type: String,
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
     /// Members that the schema does not name.
@@ -75,13 +75,13 @@ deserialize!(AudioContent);
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ContentBlock {
-    /// `TextContent`.
+    /// Plain text. `TextContent` in 2025-03-26.
     Text(TextContent),
-    /// `ImageContent`.
+    /// A picture, in base64. `ImageContent` in 2025-03-26.
     Image(ImageContent),
-    /// `AudioContent`.
+    /// A sound, in base64. `AudioContent` in 2025-03-26.
     Audio(AudioContent),
-    /// `EmbeddedResource`.
+    /// A resource's contents, sent in place. `EmbeddedResource` in 2025-03-26.
     EmbeddedResource(EmbeddedResource),
 }
 

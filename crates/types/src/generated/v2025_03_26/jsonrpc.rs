@@ -3,10 +3,14 @@
 use super::*;
 use crate::support::*;
 
+/// Several requests and notifications, sent as one array.
+///
 /// `JSONRPCBatchRequest` in 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[doc(alias = "JSONRPCBatchRequest")]
 pub type JsonRpcBatchRequest = Vec<JsonRpcBatchRequestItem>;
 
+/// One request or notification in a batch.
+///
 /// `JSONRPCBatchRequestItem` in 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[doc(alias = "JSONRPCBatchRequestItem")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -14,9 +18,9 @@ pub type JsonRpcBatchRequest = Vec<JsonRpcBatchRequestItem>;
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum JsonRpcBatchRequestItem {
-    /// `JSONRPCRequest`.
+    /// A call of any method, with an `id` for the reply to quote. `JSONRPCRequest` in 2025-03-26.
     Request(JsonRpcRequest),
-    /// `JSONRPCNotification`.
+    /// A one-way message, of any method. `JSONRPCNotification` in 2025-03-26.
     Notification(JsonRpcNotification),
 }
 
@@ -57,10 +61,14 @@ impl Wire for JsonRpcBatchRequestItem {
 
 deserialize!(JsonRpcBatchRequestItem);
 
+/// The replies to a batch, sent as one array.
+///
 /// `JSONRPCBatchResponse` in 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[doc(alias = "JSONRPCBatchResponse")]
 pub type JsonRpcBatchResponse = Vec<JsonRpcBatchResponseItem>;
 
+/// One reply in a batch.
+///
 /// `JSONRPCBatchResponseItem` in 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[doc(alias = "JSONRPCBatchResponseItem")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -68,9 +76,9 @@ pub type JsonRpcBatchResponse = Vec<JsonRpcBatchResponseItem>;
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum JsonRpcBatchResponseItem {
-    /// `JSONRPCResultResponse`.
+    /// A reply that reports success. `JSONRPCResultResponse` in 2025-03-26.
     ResultResponse(JsonRpcResultResponse),
-    /// `JSONRPCErrorResponse`.
+    /// A reply that reports a failure. `JSONRPCErrorResponse` in 2025-03-26.
     ErrorResponse(JsonRpcErrorResponse),
 }
 
@@ -111,6 +119,8 @@ impl Wire for JsonRpcBatchResponseItem {
 
 deserialize!(JsonRpcBatchResponseItem);
 
+/// Anything that one peer can send to the other.
+///
 /// `JSONRPCMessage` in 2025-03-26 ([specification](https://modelcontextprotocol.io/specification/2025-03-26)).
 #[doc(alias = "JSONRPCMessage")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -118,17 +128,17 @@ deserialize!(JsonRpcBatchResponseItem);
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum JsonRpcMessage {
-    /// `JSONRPCRequest`.
+    /// A call of any method, with an `id` for the reply to quote. `JSONRPCRequest` in 2025-03-26.
     Request(JsonRpcRequest),
-    /// `JSONRPCNotification`.
+    /// A one-way message, of any method. `JSONRPCNotification` in 2025-03-26.
     Notification(JsonRpcNotification),
-    /// `[JSONRPCBatchRequestItem]`.
+    /// `[JSONRPCBatchRequestItem]` in 2025-03-26.
     BatchRequestItems(Vec<JsonRpcBatchRequestItem>),
-    /// `JSONRPCResultResponse`.
+    /// A reply that reports success. `JSONRPCResultResponse` in 2025-03-26.
     ResultResponse(JsonRpcResultResponse),
-    /// `JSONRPCErrorResponse`.
+    /// A reply that reports a failure. `JSONRPCErrorResponse` in 2025-03-26.
     ErrorResponse(JsonRpcErrorResponse),
-    /// `[JSONRPCBatchResponseItem]`.
+    /// `[JSONRPCBatchResponseItem]` in 2025-03-26.
     BatchResponseItems(Vec<JsonRpcBatchResponseItem>),
 }
 

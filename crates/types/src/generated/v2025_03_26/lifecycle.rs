@@ -10,18 +10,18 @@ use crate::support::*;
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InitializeResult {
-    /// `capabilities`.
+    /// What the server offers. `capabilities` in 2025-03-26.
     pub capabilities: ServerCapabilities,
-    /// `protocolVersion`.
+    /// The revision that the server picked for the session. `protocolVersion` in 2025-03-26.
     #[serde(rename = "protocolVersion")]
     pub protocol_version: String,
-    /// `serverInfo`.
+    /// Which server program answered. `serverInfo` in 2025-03-26.
     #[serde(rename = "serverInfo")]
     pub server_info: Implementation,
-    /// `instructions`.
+    /// Advice for the model on getting the best from this server. `instructions` in 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-03-26.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -89,25 +89,25 @@ deserialize!(InitializeResult);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ServerCapabilities {
-    /// `completions`.
+    /// Set if the server can suggest values for half-typed arguments. `completions` in 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub completions: Option<ServerCapabilitiesCompletions>,
-    /// `experimental`.
+    /// Trial features outside the standard, by name. `experimental` in 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub experimental: Option<BTreeMap<String, Object>>,
-    /// `extensions`.
+    /// The extensions on offer, by identifier, each with its settings. `extensions` in 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<BTreeMap<String, Object>>,
-    /// `logging`.
+    /// Set if the server can share its log. `logging` in 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub logging: Option<ServerCapabilitiesLogging>,
-    /// `prompts`.
+    /// Set if the server has prompts. `prompts` in 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompts: Option<ServerCapabilitiesPrompts>,
-    /// `resources`.
+    /// Set if the server has resources. `resources` in 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resources: Option<ServerCapabilitiesResources>,
-    /// `tools`.
+    /// Set if the server has tools. `tools` in 2025-03-26, 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<ServerCapabilitiesTools>,
     /// Members that the schema does not name.
@@ -181,6 +181,8 @@ impl Wire for ServerCapabilities {
 
 deserialize!(ServerCapabilities);
 
+/// A sign that the server can suggest values for half-typed arguments.
+///
 /// `ServerCapabilitiesCompletions` in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]

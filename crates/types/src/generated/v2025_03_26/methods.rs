@@ -322,6 +322,7 @@ impl Request for ListTools {
     type Result = types::ListToolsResult;
 }
 
+#[allow(dead_code)]
 pub(crate) static ALL: &[MethodInfo] = &[
     MethodInfo::new(
         "completion/complete",

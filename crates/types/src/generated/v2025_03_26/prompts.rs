@@ -10,12 +10,12 @@ use crate::support::*;
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GetPromptResult {
-    /// `messages`.
+    /// The turns that make up the prompt. `messages` in 2025-03-26.
     pub messages: Vec<PromptMessage>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-03-26.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -73,9 +73,9 @@ deserialize!(GetPromptResult);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PromptMessage {
-    /// `role`.
+    /// Who speaks in this turn. `role` in 2025-03-26.
     pub role: Role,
-    /// `content`.
+    /// What is said in this turn. `content` in 2025-03-26.
     pub content: ContentBlock,
     /// Members that the schema does not name.
     #[serde(flatten)]

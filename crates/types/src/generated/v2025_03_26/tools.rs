@@ -10,13 +10,13 @@ use crate::support::*;
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CallToolResult {
-    /// `content`.
+    /// The tool's output as text, media and resources. `content` in 2025-03-26.
     pub content: Vec<ContentBlock>,
-    /// `isError`.
+    /// Whether the tool failed; false by default. `isError` in 2025-03-26.
     #[serde(rename = "isError")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub is_error: Option<bool>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-03-26.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -74,13 +74,13 @@ deserialize!(CallToolResult);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListToolsResult {
-    /// `tools`.
+    /// The tools on this page. `tools` in 2025-03-26.
     pub tools: Vec<Tool>,
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2025-03-26.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-03-26.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -135,15 +135,15 @@ deserialize!(ListToolsResult);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Tool {
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2025-03-26.
     pub name: String,
-    /// `inputSchema`.
+    /// The JSON Schema that the arguments have to fit. `inputSchema` in 2025-03-26.
     #[serde(rename = "inputSchema")]
     pub input_schema: Object,
-    /// `annotations`.
+    /// Unverified hints on what the tool does to the world. `annotations` in 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<ToolAnnotations>,
-    /// `description`.
+    /// Tells the model what the tool does and when to use it. `description` in 2025-03-26.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     /// Members that the schema does not name.
@@ -189,7 +189,7 @@ impl Wire for Tool {
                     ),
                     Member::required("name", Shape::String),
                 ],
-                later: &["_meta", "execution", "icons", "outputSchema", "title"],
+                later: &["execution", "icons", "outputSchema", "title"],
             }
         }
     }
@@ -215,23 +215,23 @@ deserialize!(Tool);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ToolAnnotations {
-    /// `destructiveHint`.
+    /// Whether a tool that writes may also delete or overwrite; true by default. `destructiveHint` in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "destructiveHint")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub destructive_hint: Option<bool>,
-    /// `idempotentHint`.
+    /// Whether a second, identical call changes nothing more; false by default. `idempotentHint` in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "idempotentHint")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub idempotent_hint: Option<bool>,
-    /// `openWorldHint`.
+    /// Whether the tool reaches outside a closed system; true by default. `openWorldHint` in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "openWorldHint")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub open_world_hint: Option<bool>,
-    /// `readOnlyHint`.
+    /// Whether the tool only looks and never writes; false by default. `readOnlyHint` in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "readOnlyHint")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub read_only_hint: Option<bool>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-03-26, 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.

@@ -3,13 +3,15 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `notifications/progress` notification.
+///
 /// `ProgressNotification` in 2025-03-26, 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ProgressNotification {
     pub(crate) method: tag::NotificationsProgress,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-03-26, 2025-06-18.
     pub params: ProgressNotificationParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -62,18 +64,18 @@ deserialize!(ProgressNotification);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ProgressNotificationParams {
-    /// `progressToken`.
+    /// The tag of the request that this report is about. `progressToken` in 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "progressToken")]
     pub progress_token: Id,
-    /// `progress`.
+    /// How much is done, in any unit; it grows with each report. `progress` in 2025-03-26, 2025-06-18, 2025-11-25.
     pub progress: Number,
-    /// `message`.
+    /// A note for people on what is happening now. `message` in 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// `total`.
+    /// The value that `progress` will have at the end. `total` in 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total: Option<Number>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-03-26, 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,

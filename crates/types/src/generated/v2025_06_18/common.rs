@@ -3,14 +3,16 @@
 use super::*;
 use crate::support::*;
 
+/// A name for programs, paired with a label for people.
+///
 /// `BaseMetadata` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct BaseMetadata {
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub name: String,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -54,37 +56,39 @@ impl Wire for BaseMetadata {
 
 deserialize!(BaseMetadata);
 
+/// Any request that a client can send.
+///
 /// `ClientRequest` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ClientRequest {
-    /// `InitializeRequest`.
+    /// The whole `initialize` request. `InitializeRequest` in 2025-06-18.
     Initialize(InitializeRequest),
-    /// `PingRequest`.
+    /// The whole `ping` request. `PingRequest` in 2025-06-18.
     Ping(PingRequest),
-    /// `ListResourcesRequest`.
+    /// The whole `resources/list` request. `ListResourcesRequest` in 2025-06-18.
     ListResources(ListResourcesRequest),
-    /// `ListResourceTemplatesRequest`.
+    /// The whole `resources/templates/list` request. `ListResourceTemplatesRequest` in 2025-06-18.
     ListResourceTemplates(ListResourceTemplatesRequest),
-    /// `ReadResourceRequest`.
+    /// The whole `resources/read` request. `ReadResourceRequest` in 2025-06-18.
     ReadResource(ReadResourceRequest),
-    /// `SubscribeRequest`.
+    /// The whole `resources/subscribe` request. `SubscribeRequest` in 2025-06-18.
     Subscribe(SubscribeRequest),
-    /// `UnsubscribeRequest`.
+    /// The whole `resources/unsubscribe` request. `UnsubscribeRequest` in 2025-06-18.
     Unsubscribe(UnsubscribeRequest),
-    /// `ListPromptsRequest`.
+    /// The whole `prompts/list` request. `ListPromptsRequest` in 2025-06-18.
     ListPrompts(ListPromptsRequest),
-    /// `GetPromptRequest`.
+    /// The whole `prompts/get` request. `GetPromptRequest` in 2025-06-18.
     GetPrompt(GetPromptRequest),
-    /// `ListToolsRequest`.
+    /// The whole `tools/list` request. `ListToolsRequest` in 2025-06-18.
     ListTools(ListToolsRequest),
-    /// `CallToolRequest`.
+    /// The whole `tools/call` request. `CallToolRequest` in 2025-06-18.
     CallTool(CallToolRequest),
-    /// `SetLevelRequest`.
+    /// The whole `logging/setLevel` request. `SetLevelRequest` in 2025-06-18.
     SetLevel(SetLevelRequest),
-    /// `CompleteRequest`.
+    /// The whole `completion/complete` request. `CompleteRequest` in 2025-06-18.
     Complete(CompleteRequest),
 }
 
@@ -213,19 +217,21 @@ impl Wire for ClientRequest {
 
 deserialize!(ClientRequest);
 
+/// Any result that a client can send.
+///
 /// `ClientResult` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ClientResult {
-    /// `Result`.
+    /// The members that any result can have. `Result` in 2025-06-18.
     Base(BaseResult),
-    /// `CreateMessageResult`.
+    /// The reply of the client's language model. `CreateMessageResult` in 2025-06-18.
     CreateMessage(CreateMessageResult),
-    /// `ListRootsResult`.
+    /// The places where a client lets the server work. `ListRootsResult` in 2025-06-18.
     ListRoots(ListRootsResult),
-    /// `ElicitResult`.
+    /// How the user responded to a question. `ElicitResult` in 2025-06-18.
     Elicit(ElicitResult),
 }
 
@@ -282,19 +288,21 @@ impl Wire for ClientResult {
 
 deserialize!(ClientResult);
 
+/// Any request that a server can send.
+///
 /// `ServerRequest` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ServerRequest {
-    /// `PingRequest`.
+    /// The whole `ping` request. `PingRequest` in 2025-06-18.
     Ping(PingRequest),
-    /// `CreateMessageRequest`.
+    /// The whole `sampling/createMessage` request. `CreateMessageRequest` in 2025-06-18.
     CreateMessage(CreateMessageRequest),
-    /// `ListRootsRequest`.
+    /// The whole `roots/list` request. `ListRootsRequest` in 2025-06-18.
     ListRoots(ListRootsRequest),
-    /// `ElicitRequest`.
+    /// The whole `elicitation/create` request. `ElicitRequest` in 2025-06-18.
     Elicit(ElicitRequest),
 }
 
@@ -351,31 +359,33 @@ impl Wire for ServerRequest {
 
 deserialize!(ServerRequest);
 
+/// Any result that a server can send.
+///
 /// `ServerResult` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ServerResult {
-    /// `Result`.
+    /// The members that any result can have. `Result` in 2025-06-18.
     Base(BaseResult),
-    /// `InitializeResult`.
+    /// The server's half of the handshake. `InitializeResult` in 2025-06-18.
     Initialize(InitializeResult),
-    /// `ListResourcesResult`.
+    /// One page of a server's resources. `ListResourcesResult` in 2025-06-18.
     ListResources(ListResourcesResult),
-    /// `ListResourceTemplatesResult`.
+    /// One page of a server's resource templates. `ListResourceTemplatesResult` in 2025-06-18.
     ListResourceTemplates(ListResourceTemplatesResult),
-    /// `ReadResourceResult`.
+    /// The contents found at a URI. `ReadResourceResult` in 2025-06-18.
     ReadResource(ReadResourceResult),
-    /// `ListPromptsResult`.
+    /// One page of a server's prompts. `ListPromptsResult` in 2025-06-18.
     ListPrompts(ListPromptsResult),
-    /// `GetPromptResult`.
+    /// A prompt, filled in. `GetPromptResult` in 2025-06-18.
     GetPrompt(GetPromptResult),
-    /// `ListToolsResult`.
+    /// One page of a server's tools. `ListToolsResult` in 2025-06-18.
     ListTools(ListToolsResult),
-    /// `CallToolResult`.
+    /// What a tool gave back, or why it failed. `CallToolResult` in 2025-06-18.
     CallTool(CallToolResult),
-    /// `CompleteResult`.
+    /// A server's ideas for finishing an argument. `CompleteResult` in 2025-06-18.
     Complete(CompleteResult),
 }
 
@@ -480,21 +490,23 @@ impl Wire for ServerResult {
 
 deserialize!(ServerResult);
 
+/// The kind of text that a form field expects.
+///
 /// `StringFormat` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Copy, Eq, Hash, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum StringFormat {
-    /// `date`.
+    /// A calendar day, such as `2030-01-31`. `date` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "date")]
     Date,
-    /// `date-time`.
+    /// A day and time with an offset, in RFC 3339 form. `date-time` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "date-time")]
     DateTime,
-    /// `email`.
+    /// An email address. `email` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "email")]
     Email,
-    /// `uri`.
+    /// An absolute URI. `uri` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "uri")]
     Uri,
 }

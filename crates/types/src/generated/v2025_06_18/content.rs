@@ -10,14 +10,14 @@ use crate::support::*;
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Annotations {
-    /// `audience`.
+    /// Who should see this: the user, the model or both. `audience` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub audience: Option<Vec<Role>>,
-    /// `lastModified`.
+    /// When the content last changed, in ISO 8601 form. `lastModified` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "lastModified")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_modified: Option<String>,
-    /// `priority`.
+    /// How much this matters, from 0 (dispensable) to 1 (essential). `priority` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub priority: Option<Number>,
     /// Members that the schema does not name.
@@ -77,9 +77,9 @@ deserialize!(Annotations);
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum AnyResourceContents {
-    /// `TextResourceContents`.
+    /// The text of a resource. `TextResourceContents` in 2025-06-18, 2025-11-25, 2026-07-28.
     Text(TextResourceContents),
-    /// `BlobResourceContents`.
+    /// The bytes of a resource, in base64. `BlobResourceContents` in 2025-06-18, 2025-11-25, 2026-07-28.
     Blob(BlobResourceContents),
 }
 
@@ -129,15 +129,15 @@ deserialize!(AnyResourceContents);
 pub struct AudioContent {
     #[serde(rename = "type")]
     pub(crate) kind: tag::Audio,
-    /// `data`.
+    /// The bytes of the sound, in base64. `data` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub data: String,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "mimeType")]
     pub mime_type: String,
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -198,15 +198,15 @@ deserialize!(AudioContent);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct BlobResourceContents {
-    /// `uri`.
+    /// The address of the resource. `uri` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub uri: String,
-    /// `blob`.
+    /// The bytes, in base64. `blob` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub blob: String,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "mimeType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -265,15 +265,15 @@ deserialize!(BlobResourceContents);
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ContentBlock {
-    /// `TextContent`.
+    /// Plain text. `TextContent` in 2025-06-18.
     Text(TextContent),
-    /// `ImageContent`.
+    /// A picture, in base64. `ImageContent` in 2025-06-18.
     Image(ImageContent),
-    /// `AudioContent`.
+    /// A sound, in base64. `AudioContent` in 2025-06-18.
     Audio(AudioContent),
-    /// `ResourceLink`.
+    /// A pointer to a resource that the client can read later. `ResourceLink` in 2025-06-18.
     ResourceLink(ResourceLink),
-    /// `EmbeddedResource`.
+    /// A resource's contents, sent in place. `EmbeddedResource` in 2025-06-18.
     EmbeddedResource(EmbeddedResource),
 }
 
@@ -359,12 +359,12 @@ deserialize!(ContentBlock);
 pub struct EmbeddedResource {
     #[serde(rename = "type")]
     pub(crate) kind: tag::Resource,
-    /// `resource`.
+    /// The resource's address, with its text or bytes. `resource` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub resource: AnyResourceContents,
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -427,15 +427,15 @@ deserialize!(EmbeddedResource);
 pub struct ImageContent {
     #[serde(rename = "type")]
     pub(crate) kind: tag::Image,
-    /// `data`.
+    /// The bytes of the picture, in base64. `data` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub data: String,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "mimeType")]
     pub mime_type: String,
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -489,18 +489,20 @@ impl Wire for ImageContent {
 
 deserialize!(ImageContent);
 
+/// The members shared by text and binary contents.
+///
 /// `ResourceContents` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ResourceContents {
-    /// `uri`.
+    /// The address of the resource. `uri` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub uri: String,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "mimeType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -557,27 +559,27 @@ deserialize!(ResourceContents);
 pub struct ResourceLink {
     #[serde(rename = "type")]
     pub(crate) kind: tag::ResourceLink,
-    /// `uri`.
+    /// The address of the resource. `uri` in 2025-06-18.
     pub uri: String,
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2025-06-18.
     pub name: String,
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2025-06-18.
     #[serde(rename = "mimeType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
-    /// `size`.
+    /// How many bytes the resource holds, before any encoding. `size` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<i64>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -652,12 +654,12 @@ deserialize!(ResourceLink);
 pub struct TextContent {
     #[serde(rename = "type")]
     pub(crate) kind: tag::Text,
-    /// `text`.
+    /// The words themselves. `text` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub text: String,
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -727,15 +729,15 @@ deserialize!(TextContent);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TextResourceContents {
-    /// `uri`.
+    /// The address of the resource. `uri` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub uri: String,
-    /// `text`.
+    /// What the resource says. `text` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub text: String,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "mimeType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,

@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// A yes-or-no field of a form.
+///
 /// `BooleanSchema` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -10,13 +12,13 @@ use crate::support::*;
 pub struct BooleanSchema {
     #[serde(rename = "type")]
     pub(crate) kind: tag::Boolean,
-    /// `default`.
+    /// The answer that the form starts out with. `default` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<bool>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -66,18 +68,20 @@ impl Wire for BooleanSchema {
 
 deserialize!(BooleanSchema);
 
+/// What the user did with a question.
+///
 /// `ElicitAction` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Copy, Eq, Hash, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum ElicitAction {
-    /// `accept`.
+    /// The user agreed, or sent in the form. `accept` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "accept")]
     Accept,
-    /// `cancel`.
+    /// The user closed the question without deciding. `cancel` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "cancel")]
     Cancel,
-    /// `decline`.
+    /// The user said no. `decline` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "decline")]
     Decline,
 }
@@ -105,13 +109,15 @@ impl Wire for ElicitAction {
 
 deserialize!(ElicitAction);
 
+/// The whole `elicitation/create` request.
+///
 /// `ElicitRequest` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ElicitRequest {
     pub(crate) method: tag::ElicitationCreate,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-06-18.
     pub params: ElicitRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -161,12 +167,12 @@ deserialize!(ElicitRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ElicitRequestFormParams {
-    /// `message`.
+    /// The question, as the user will read it. `message` in 2025-06-18.
     pub message: String,
-    /// `requestedSchema`.
+    /// The fields to fill in. `requestedSchema` in 2025-06-18.
     #[serde(rename = "requestedSchema")]
     pub requested_schema: ElicitSchema,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -233,7 +239,7 @@ deserialize!(ElicitRequestFormParams);
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ElicitRequestParams {
-    /// `ElicitRequestFormParams`.
+    /// A form for the user to fill in. `ElicitRequestFormParams` in 2025-06-18.
     Form(ElicitRequestFormParams),
 }
 
@@ -262,12 +268,12 @@ deserialize!(ElicitRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ElicitResult {
-    /// `action`.
+    /// What the user did with the question. `action` in 2025-06-18.
     pub action: ElicitAction,
-    /// `content`.
+    /// The answers by field name, if the user sent in a form. `content` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content: Option<BTreeMap<String, ElicitValue>>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -327,11 +333,11 @@ deserialize!(ElicitResult);
 pub struct ElicitSchema {
     #[cfg_attr(feature = "schemars", serde(rename = "type"))]
     pub(crate) kind: tag::Object,
-    /// `properties`.
+    /// The form's fields, by name. `properties` in 2025-06-18.
     pub properties: BTreeMap<String, PrimitiveSchemaDefinition>,
     #[cfg_attr(feature = "schemars", serde(skip))]
     pub(crate) properties_order: Order,
-    /// `required`.
+    /// The names of the fields that cannot be left blank. `required` in 2025-06-18.
     #[cfg_attr(feature = "schemars", serde(skip_serializing_if = "Option::is_none"))]
     pub required: Option<Vec<String>>,
     /// Members that the schema does not name.
@@ -401,17 +407,19 @@ impl Wire for ElicitSchema {
 
 deserialize!(ElicitSchema);
 
+/// The user's answer to one field of a form.
+///
 /// `ElicitValue` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ElicitValue {
-    /// `string`.
+    /// `string` in 2025-06-18.
     String(String),
-    /// `number`.
+    /// `number` in 2025-06-18.
     Number(Number),
-    /// `boolean`.
+    /// `boolean` in 2025-06-18.
     Boolean(bool),
 }
 
@@ -452,13 +460,15 @@ impl Wire for ElicitValue {
 
 deserialize!(ElicitValue);
 
+/// A form field with a fixed set of choices.
+///
 /// `EnumSchema` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum EnumSchema {
-    /// `LegacyTitledEnumSchema`.
+    /// A pick-one form field in the old style, with its labels in a separate list. `LegacyTitledEnumSchema` in 2025-06-18.
     LegacyTitled(LegacyTitledEnumSchema),
 }
 
@@ -483,6 +493,8 @@ impl Wire for EnumSchema {
 
 deserialize!(EnumSchema);
 
+/// A pick-one form field in the old style, with its labels in a separate list.
+///
 /// `LegacyTitledEnumSchema` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -490,17 +502,17 @@ deserialize!(EnumSchema);
 pub struct LegacyTitledEnumSchema {
     #[serde(rename = "type")]
     pub(crate) kind: tag::String,
-    /// `enum`.
+    /// The values that the user can pick. `enum` in 2025-06-18.
     #[serde(rename = "enum")]
     pub values: Vec<String>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `enumNames`.
+    /// The labels of the choices, in the order of `enum`. `enumNames` in 2025-06-18.
     #[serde(rename = "enumNames")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub enum_names: Option<Vec<String>>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -553,24 +565,26 @@ impl Wire for LegacyTitledEnumSchema {
 
 deserialize!(LegacyTitledEnumSchema);
 
+/// A form field that takes a number.
+///
 /// `NumberSchema` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct NumberSchema {
-    /// `type`.
+    /// Whether fractions are allowed. `type` in 2025-06-18.
     #[serde(rename = "type")]
     pub kind: NumberSchemaType,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `maximum`.
+    /// The highest value allowed, inclusive. `maximum` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub maximum: Option<Number>,
-    /// `minimum`.
+    /// The lowest value allowed, inclusive. `minimum` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub minimum: Option<Number>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -623,15 +637,17 @@ impl Wire for NumberSchema {
 
 deserialize!(NumberSchema);
 
+/// Whether a number field allows fractions.
+///
 /// `NumberSchemaType` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Copy, Eq, Hash, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum NumberSchemaType {
-    /// `integer`.
+    /// Whole numbers only. `integer` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "integer")]
     Integer,
-    /// `number`.
+    /// Any number, whole or not. `number` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "number")]
     Number,
 }
@@ -658,19 +674,21 @@ impl Wire for NumberSchemaType {
 
 deserialize!(NumberSchemaType);
 
+/// One field of a form: text, a number, yes-or-no or a choice.
+///
 /// `PrimitiveSchemaDefinition` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum PrimitiveSchemaDefinition {
-    /// `StringSchema`.
+    /// A form field that takes text. `StringSchema` in 2025-06-18.
     String(StringSchema),
-    /// `NumberSchema`.
+    /// A form field that takes a number. `NumberSchema` in 2025-06-18.
     Number(NumberSchema),
-    /// `BooleanSchema`.
+    /// A yes-or-no field of a form. `BooleanSchema` in 2025-06-18.
     Boolean(BooleanSchema),
-    /// `LegacyTitledEnumSchema`.
+    /// A pick-one form field in the old style, with its labels in a separate list. `LegacyTitledEnumSchema` in 2025-06-18.
     LegacyTitledEnum(LegacyTitledEnumSchema),
 }
 
@@ -727,6 +745,8 @@ impl Wire for PrimitiveSchemaDefinition {
 
 deserialize!(PrimitiveSchemaDefinition);
 
+/// A form field that takes text.
+///
 /// `StringSchema` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -734,21 +754,21 @@ deserialize!(PrimitiveSchemaDefinition);
 pub struct StringSchema {
     #[serde(rename = "type")]
     pub(crate) kind: tag::String,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `format`.
+    /// The kind of text expected. `format` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<StringFormat>,
-    /// `maxLength`.
+    /// The longest answer allowed, in characters. `maxLength` in 2025-06-18.
     #[serde(rename = "maxLength")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_length: Option<i64>,
-    /// `minLength`.
+    /// The shortest answer allowed, in characters. `minLength` in 2025-06-18.
     #[serde(rename = "minLength")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub min_length: Option<i64>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.

@@ -3,14 +3,16 @@
 use super::*;
 use crate::support::*;
 
+/// The places where a client lets the server work.
+///
 /// `ListRootsResult` in 2025-06-18, 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListRootsResult {
-    /// `roots`.
+    /// The folders and files open to the server. `roots` in 2025-06-18, 2025-11-25.
     pub roots: Vec<Root>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -62,12 +64,12 @@ deserialize!(ListRootsResult);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Root {
-    /// `uri`.
+    /// Where the folder or file is, as a `file:` URI. `uri` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub uri: String,
-    /// `name`.
+    /// A label to show to people. `name` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,

@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// Anything that one peer can send to the other.
+///
 /// `JSONRPCMessage` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[doc(alias = "JSONRPCMessage")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -10,13 +12,13 @@ use crate::support::*;
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum JsonRpcMessage {
-    /// `JSONRPCRequest`.
+    /// A call of any method, with an `id` for the reply to quote. `JSONRPCRequest` in 2025-06-18.
     Request(JsonRpcRequest),
-    /// `JSONRPCNotification`.
+    /// A one-way message, of any method. `JSONRPCNotification` in 2025-06-18.
     Notification(JsonRpcNotification),
-    /// `JSONRPCResultResponse`.
+    /// A reply that reports success. `JSONRPCResultResponse` in 2025-06-18.
     ResultResponse(JsonRpcResultResponse),
-    /// `JSONRPCErrorResponse`.
+    /// A reply that reports a failure. `JSONRPCErrorResponse` in 2025-06-18.
     ErrorResponse(JsonRpcErrorResponse),
 }
 

@@ -10,19 +10,19 @@ use crate::support::*;
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClientCapabilities {
-    /// `elicitation`.
+    /// Set if the client can put questions to its user. `elicitation` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub elicitation: Option<ClientCapabilitiesElicitation>,
-    /// `experimental`.
+    /// Trial features outside the standard, by name. `experimental` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub experimental: Option<BTreeMap<String, Object>>,
-    /// `extensions`.
+    /// The extensions on offer, by identifier, each with its settings. `extensions` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<BTreeMap<String, Object>>,
-    /// `roots`.
+    /// Set if the client can say which folders and files to work in. `roots` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub roots: Option<ClientCapabilitiesRoots>,
-    /// `sampling`.
+    /// Set if the client lends its language model to servers. `sampling` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sampling: Option<ClientCapabilitiesSampling>,
     /// Members that the schema does not name.
@@ -84,6 +84,8 @@ impl Wire for ClientCapabilities {
 
 deserialize!(ClientCapabilities);
 
+/// The ways in which a client can question its user.
+///
 /// `ClientCapabilitiesElicitation` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -126,11 +128,11 @@ deserialize!(ClientCapabilitiesElicitation);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Implementation {
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2025-06-18.
     pub name: String,
-    /// `version`.
+    /// Which release of the program this is. `version` in 2025-06-18.
     pub version: String,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -177,13 +179,15 @@ impl Wire for Implementation {
 
 deserialize!(Implementation);
 
+/// The whole `initialize` request.
+///
 /// `InitializeRequest` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InitializeRequest {
     pub(crate) method: tag::Initialize,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-06-18.
     pub params: InitializeRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -236,15 +240,15 @@ deserialize!(InitializeRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InitializeRequestParams {
-    /// `capabilities`.
+    /// What the client is able to do. `capabilities` in 2025-06-18.
     pub capabilities: ClientCapabilities,
-    /// `clientInfo`.
+    /// Which client program is connecting. `clientInfo` in 2025-06-18.
     #[serde(rename = "clientInfo")]
     pub client_info: Implementation,
-    /// `protocolVersion`.
+    /// The newest revision that the client speaks. `protocolVersion` in 2025-06-18.
     #[serde(rename = "protocolVersion")]
     pub protocol_version: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -317,18 +321,18 @@ deserialize!(InitializeRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InitializeResult {
-    /// `capabilities`.
+    /// What the server offers. `capabilities` in 2025-06-18.
     pub capabilities: ServerCapabilities,
-    /// `protocolVersion`.
+    /// The revision that the server picked for the session. `protocolVersion` in 2025-06-18.
     #[serde(rename = "protocolVersion")]
     pub protocol_version: String,
-    /// `serverInfo`.
+    /// Which server program answered. `serverInfo` in 2025-06-18.
     #[serde(rename = "serverInfo")]
     pub server_info: Implementation,
-    /// `instructions`.
+    /// Advice for the model on getting the best from this server. `instructions` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,

@@ -3,12 +3,14 @@
 use super::*;
 use crate::support::*;
 
+/// What is already known that may narrow the suggestions.
+///
 /// `CompleteContext` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CompleteContext {
-    /// `arguments`.
+    /// The other arguments filled in so far, by name. `arguments` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments: Option<BTreeMap<String, String>>,
     /// Members that the schema does not name.
@@ -47,15 +49,17 @@ impl Wire for CompleteContext {
 
 deserialize!(CompleteContext);
 
+/// The prompt or resource template that an argument belongs to.
+///
 /// `CompleteReference` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum CompleteReference {
-    /// `PromptReference`.
+    /// A pointer to a prompt, by name. `PromptReference` in 2025-06-18, 2025-11-25, 2026-07-28.
     Prompt(PromptReference),
-    /// `ResourceTemplateReference`.
+    /// A pointer to a resource template, by its pattern. `ResourceTemplateReference` in 2025-06-18, 2025-11-25, 2026-07-28.
     ResourceTemplate(ResourceTemplateReference),
 }
 
@@ -96,13 +100,15 @@ impl Wire for CompleteReference {
 
 deserialize!(CompleteReference);
 
+/// The whole `completion/complete` request.
+///
 /// `CompleteRequest` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CompleteRequest {
     pub(crate) method: tag::CompletionComplete,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-06-18.
     pub params: CompleteRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -155,15 +161,15 @@ deserialize!(CompleteRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CompleteRequestParams {
-    /// `ref`.
+    /// The prompt or resource template that the argument belongs to. `ref` in 2025-06-18, 2025-11-25.
     #[serde(rename = "ref")]
     pub reference: CompleteReference,
-    /// `argument`.
+    /// The argument being typed, and its text so far. `argument` in 2025-06-18, 2025-11-25.
     pub argument: CompleteArgument,
-    /// `context`.
+    /// What is already known that may narrow the suggestions. `context` in 2025-06-18, 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context: Option<CompleteContext>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -232,12 +238,12 @@ deserialize!(CompleteRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GetPromptResult {
-    /// `messages`.
+    /// The turns that make up the prompt. `messages` in 2025-06-18.
     pub messages: Vec<PromptMessage>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -288,18 +294,20 @@ impl Wire for GetPromptResult {
 
 deserialize!(GetPromptResult);
 
+/// One page of a server's prompts.
+///
 /// `ListPromptsResult` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListPromptsResult {
-    /// `prompts`.
+    /// The prompts on this page. `prompts` in 2025-06-18.
     pub prompts: Vec<Prompt>,
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2025-06-18.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -357,18 +365,18 @@ deserialize!(ListPromptsResult);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Prompt {
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2025-06-18.
     pub name: String,
-    /// `arguments`.
+    /// The blanks that the user can fill in. `arguments` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments: Option<Vec<PromptArgument>>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -425,20 +433,22 @@ impl Wire for Prompt {
 
 deserialize!(Prompt);
 
+/// One blank in a prompt's template.
+///
 /// `PromptArgument` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PromptArgument {
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub name: String,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `required`.
+    /// Whether the prompt cannot do without this value. `required` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub required: Option<bool>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -495,9 +505,9 @@ deserialize!(PromptArgument);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PromptMessage {
-    /// `role`.
+    /// Who speaks in this turn. `role` in 2025-06-18.
     pub role: Role,
-    /// `content`.
+    /// What is said in this turn. `content` in 2025-06-18.
     pub content: ContentBlock,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -540,6 +550,8 @@ impl Wire for PromptMessage {
 
 deserialize!(PromptMessage);
 
+/// A pointer to a prompt, by name.
+///
 /// `PromptReference` in 2025-06-18, 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -547,9 +559,9 @@ deserialize!(PromptMessage);
 pub struct PromptReference {
     #[serde(rename = "type")]
     pub(crate) kind: tag::RefPrompt,
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2025-06-18, 2025-11-25, 2026-07-28.
     pub name: String,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-06-18, 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.

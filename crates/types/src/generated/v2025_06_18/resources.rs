@@ -3,19 +3,21 @@
 use super::*;
 use crate::support::*;
 
+/// One page of a server's resource templates.
+///
 /// `ListResourceTemplatesResult` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListResourceTemplatesResult {
-    /// `resourceTemplates`.
+    /// The templates on this page. `resourceTemplates` in 2025-06-18.
     #[serde(rename = "resourceTemplates")]
     pub resource_templates: Vec<ResourceTemplate>,
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2025-06-18.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -66,18 +68,20 @@ impl Wire for ListResourceTemplatesResult {
 
 deserialize!(ListResourceTemplatesResult);
 
+/// One page of a server's resources.
+///
 /// `ListResourcesResult` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListResourcesResult {
-    /// `resources`.
+    /// The resources on this page. `resources` in 2025-06-18.
     pub resources: Vec<Resource>,
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2025-06-18.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -135,9 +139,9 @@ deserialize!(ListResourcesResult);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ReadResourceResult {
-    /// `contents`.
+    /// The text or bytes found, in one or more parts. `contents` in 2025-06-18, 2025-11-25.
     pub contents: Vec<AnyResourceContents>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18, 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -192,27 +196,27 @@ deserialize!(ReadResourceResult);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Resource {
-    /// `uri`.
+    /// The address of the resource. `uri` in 2025-06-18.
     pub uri: String,
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2025-06-18.
     pub name: String,
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2025-06-18.
     #[serde(rename = "mimeType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
-    /// `size`.
+    /// How many bytes the resource holds, before any encoding. `size` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<i64>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -282,25 +286,25 @@ deserialize!(Resource);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ResourceTemplate {
-    /// `uriTemplate`.
+    /// The pattern of the family's addresses, in RFC 6570 syntax. `uriTemplate` in 2025-06-18.
     #[serde(rename = "uriTemplate")]
     pub uri_template: String,
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2025-06-18.
     pub name: String,
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `mimeType`.
+    /// The media type, if the whole family shares one. `mimeType` in 2025-06-18.
     #[serde(rename = "mimeType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,

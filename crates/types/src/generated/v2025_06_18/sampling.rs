@@ -3,13 +3,15 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `sampling/createMessage` request.
+///
 /// `CreateMessageRequest` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CreateMessageRequest {
     pub(crate) method: tag::SamplingCreateMessage,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-06-18.
     pub params: CreateMessageRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -62,34 +64,34 @@ deserialize!(CreateMessageRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CreateMessageRequestParams {
-    /// `maxTokens`.
+    /// The longest reply wanted, in tokens. `maxTokens` in 2025-06-18.
     #[serde(rename = "maxTokens")]
     pub max_tokens: i64,
-    /// `messages`.
+    /// The conversation so far, oldest turn first. `messages` in 2025-06-18.
     pub messages: Vec<SamplingMessage>,
-    /// `includeContext`.
+    /// Which servers' context to add to the prompt; `none` by default. `includeContext` in 2025-06-18.
     #[serde(rename = "includeContext")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub include_context: Option<IncludeContext>,
-    /// `metadata`.
+    /// Vendor settings for whoever runs the model. `metadata` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Object>,
-    /// `modelPreferences`.
+    /// Advice on which model to pick. `modelPreferences` in 2025-06-18.
     #[serde(rename = "modelPreferences")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model_preferences: Option<ModelPreferences>,
-    /// `stopSequences`.
+    /// Strings that end the reply when the model writes one. `stopSequences` in 2025-06-18.
     #[serde(rename = "stopSequences")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop_sequences: Option<Vec<String>>,
-    /// `systemPrompt`.
+    /// Standing orders for the model, which the client is free to alter or drop. `systemPrompt` in 2025-06-18.
     #[serde(rename = "systemPrompt")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub system_prompt: Option<String>,
-    /// `temperature`.
+    /// How random the reply should be; lower is more predictable. `temperature` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub temperature: Option<Number>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -179,17 +181,17 @@ deserialize!(CreateMessageRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CreateMessageResult {
-    /// `role`.
+    /// Who speaks in this turn, normally the assistant. `role` in 2025-06-18.
     pub role: Role,
-    /// `content`.
+    /// What the model said. `content` in 2025-06-18.
     pub content: SamplingContent,
-    /// `model`.
+    /// Which model wrote the reply. `model` in 2025-06-18.
     pub model: String,
-    /// `stopReason`.
+    /// Why the reply ended, such as `endTurn`, `maxTokens` or `toolUse`. `stopReason` in 2025-06-18.
     #[serde(rename = "stopReason")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop_reason: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -247,17 +249,19 @@ impl Wire for CreateMessageResult {
 
 deserialize!(CreateMessageResult);
 
+/// All that is said in one turn with a language model.
+///
 /// `SamplingContent` in 2025-06-18 ([specification](https://modelcontextprotocol.io/specification/2025-06-18)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum SamplingContent {
-    /// `TextContent`.
+    /// Plain text. `TextContent` in 2025-06-18.
     Text(TextContent),
-    /// `ImageContent`.
+    /// A picture, in base64. `ImageContent` in 2025-06-18.
     Image(ImageContent),
-    /// `AudioContent`.
+    /// A sound, in base64. `AudioContent` in 2025-06-18.
     Audio(AudioContent),
 }
 
@@ -325,9 +329,9 @@ deserialize!(SamplingContent);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SamplingMessage {
-    /// `role`.
+    /// Who speaks in this turn. `role` in 2025-06-18.
     pub role: Role,
-    /// `content`.
+    /// What is said in this turn. `content` in 2025-06-18.
     pub content: SamplingContent,
     /// Members that the schema does not name.
     #[serde(flatten)]

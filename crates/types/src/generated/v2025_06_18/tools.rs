@@ -10,17 +10,17 @@ use crate::support::*;
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CallToolResult {
-    /// `content`.
+    /// The tool's output as text, media and resources. `content` in 2025-06-18.
     pub content: Vec<ContentBlock>,
-    /// `isError`.
+    /// Whether the tool failed; false by default. `isError` in 2025-06-18.
     #[serde(rename = "isError")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub is_error: Option<bool>,
-    /// `structuredContent`.
+    /// The tool's output as JSON, fitting its `outputSchema` if it has one. `structuredContent` in 2025-06-18.
     #[serde(rename = "structuredContent")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub structured_content: Option<Object>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -81,13 +81,13 @@ deserialize!(CallToolResult);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListToolsResult {
-    /// `tools`.
+    /// The tools on this page. `tools` in 2025-06-18.
     pub tools: Vec<Tool>,
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2025-06-18.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -142,25 +142,25 @@ deserialize!(ListToolsResult);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Tool {
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2025-06-18.
     pub name: String,
-    /// `inputSchema`.
+    /// The JSON Schema that the arguments have to fit. `inputSchema` in 2025-06-18.
     #[serde(rename = "inputSchema")]
     pub input_schema: Object,
-    /// `annotations`.
+    /// Unverified hints on what the tool does to the world. `annotations` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<ToolAnnotations>,
-    /// `description`.
+    /// Tells the model what the tool does and when to use it. `description` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `outputSchema`.
+    /// The JSON Schema that `structuredContent` will fit. `outputSchema` in 2025-06-18.
     #[serde(rename = "outputSchema")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_schema: Option<Object>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-06-18.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-06-18.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,

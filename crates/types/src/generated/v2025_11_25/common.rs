@@ -3,21 +3,23 @@
 use super::*;
 use crate::support::*;
 
+/// Any notification that a client can send.
+///
 /// `ClientNotification` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ClientNotification {
-    /// `CancelledNotification`.
+    /// The whole `notifications/cancelled` notification. `CancelledNotification` in 2025-11-25.
     Cancelled(CancelledNotification),
-    /// `InitializedNotification`.
+    /// The whole `notifications/initialized` notification. `InitializedNotification` in 2025-11-25.
     Initialized(InitializedNotification),
-    /// `ProgressNotification`.
+    /// The whole `notifications/progress` notification. `ProgressNotification` in 2025-11-25.
     Progress(ProgressNotification),
-    /// `TaskStatusNotification`.
+    /// The whole notification that tells of a change in a task's state. `TaskStatusNotification` in 2025-11-25.
     TaskStatus(TaskStatusNotification),
-    /// `RootsListChangedNotification`.
+    /// The whole `notifications/roots/list_changed` notification. `RootsListChangedNotification` in 2025-11-25.
     RootsListChanged(RootsListChangedNotification),
 }
 
@@ -82,45 +84,47 @@ impl Wire for ClientNotification {
 
 deserialize!(ClientNotification);
 
+/// Any request that a client can send.
+///
 /// `ClientRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ClientRequest {
-    /// `InitializeRequest`.
+    /// The whole `initialize` request. `InitializeRequest` in 2025-11-25.
     Initialize(InitializeRequest),
-    /// `PingRequest`.
+    /// The whole `ping` request. `PingRequest` in 2025-11-25.
     Ping(PingRequest),
-    /// `ListResourcesRequest`.
+    /// The whole `resources/list` request. `ListResourcesRequest` in 2025-11-25.
     ListResources(ListResourcesRequest),
-    /// `ListResourceTemplatesRequest`.
+    /// The whole `resources/templates/list` request. `ListResourceTemplatesRequest` in 2025-11-25.
     ListResourceTemplates(ListResourceTemplatesRequest),
-    /// `ReadResourceRequest`.
+    /// The whole `resources/read` request. `ReadResourceRequest` in 2025-11-25.
     ReadResource(ReadResourceRequest),
-    /// `SubscribeRequest`.
+    /// The whole `resources/subscribe` request. `SubscribeRequest` in 2025-11-25.
     Subscribe(SubscribeRequest),
-    /// `UnsubscribeRequest`.
+    /// The whole `resources/unsubscribe` request. `UnsubscribeRequest` in 2025-11-25.
     Unsubscribe(UnsubscribeRequest),
-    /// `ListPromptsRequest`.
+    /// The whole `prompts/list` request. `ListPromptsRequest` in 2025-11-25.
     ListPrompts(ListPromptsRequest),
-    /// `GetPromptRequest`.
+    /// The whole `prompts/get` request. `GetPromptRequest` in 2025-11-25.
     GetPrompt(GetPromptRequest),
-    /// `ListToolsRequest`.
+    /// The whole `tools/list` request. `ListToolsRequest` in 2025-11-25.
     ListTools(ListToolsRequest),
-    /// `CallToolRequest`.
+    /// The whole `tools/call` request. `CallToolRequest` in 2025-11-25.
     CallTool(CallToolRequest),
-    /// `GetTaskRequest`.
+    /// The whole `tasks/get` request. `GetTaskRequest` in 2025-11-25.
     GetTask(GetTaskRequest),
-    /// `GetTaskPayloadRequest`.
+    /// The whole `tasks/result` request. `GetTaskPayloadRequest` in 2025-11-25.
     GetTaskPayload(GetTaskPayloadRequest),
-    /// `CancelTaskRequest`.
+    /// The whole `tasks/cancel` request. `CancelTaskRequest` in 2025-11-25.
     CancelTask(CancelTaskRequest),
-    /// `ListTasksRequest`.
+    /// The whole `tasks/list` request. `ListTasksRequest` in 2025-11-25.
     ListTasks(ListTasksRequest),
-    /// `SetLevelRequest`.
+    /// The whole `logging/setLevel` request. `SetLevelRequest` in 2025-11-25.
     SetLevel(SetLevelRequest),
-    /// `CompleteRequest`.
+    /// The whole `completion/complete` request. `CompleteRequest` in 2025-11-25.
     Complete(CompleteRequest),
 }
 
@@ -281,27 +285,29 @@ impl Wire for ClientRequest {
 
 deserialize!(ClientRequest);
 
+/// Any result that a client can send.
+///
 /// `ClientResult` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ClientResult {
-    /// `Result`.
+    /// The members that any result can have. `Result` in 2025-11-25.
     Base(BaseResult),
-    /// `GetTaskResult`.
+    /// How a task stands when it is checked. `GetTaskResult` in 2025-11-25.
     GetTask(GetTaskResult),
-    /// `GetTaskPayloadResult`.
+    /// A task's outcome, shaped like the reply to the request that began it. `GetTaskPayloadResult` in 2025-11-25.
     GetTaskPayload(GetTaskPayloadResult),
-    /// `CancelTaskResult`.
+    /// The reply to an attempt to stop a task. `CancelTaskResult` in 2025-11-25.
     CancelTask(CancelTaskResult),
-    /// `ListTasksResult`.
+    /// One page of a peer's tasks. `ListTasksResult` in 2025-11-25.
     ListTasks(ListTasksResult),
-    /// `CreateMessageResult`.
+    /// The reply of the client's language model. `CreateMessageResult` in 2025-11-25.
     CreateMessage(CreateMessageResult),
-    /// `ListRootsResult`.
+    /// The places where a client lets the server work. `ListRootsResult` in 2025-11-25.
     ListRoots(ListRootsResult),
-    /// `ElicitResult`.
+    /// How the user responded to a question. `ElicitResult` in 2025-11-25.
     Elicit(ElicitResult),
 }
 
@@ -390,14 +396,16 @@ impl Wire for ClientResult {
 
 deserialize!(ClientResult);
 
+/// The method and arguments of any one-way message.
+///
 /// `Notification` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Notification {
-    /// `method`.
+    /// The name of the operation or event. `method` in 2025-11-25, 2026-07-28.
     pub method: String,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<Object>,
     /// Members that the schema does not name.
@@ -441,17 +449,19 @@ impl Wire for Notification {
 
 deserialize!(Notification);
 
+/// Any request for one page of a list.
+///
 /// `PaginatedRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PaginatedRequest {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     pub id: Id,
-    /// `method`.
+    /// The name of the operation or event. `method` in 2025-11-25.
     pub method: String,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<PaginatedRequestParams>,
     /// Members that the schema does not name.
@@ -504,14 +514,16 @@ impl Wire for PaginatedRequest {
 
 deserialize!(PaginatedRequest);
 
+/// The method and arguments of any call.
+///
 /// `Request` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Request {
-    /// `method`.
+    /// The name of the operation or event. `method` in 2025-11-25, 2026-07-28.
     pub method: String,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<Object>,
     /// Members that the schema does not name.
@@ -555,29 +567,31 @@ impl Wire for Request {
 
 deserialize!(Request);
 
+/// Any notification that a server can send.
+///
 /// `ServerNotification` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ServerNotification {
-    /// `CancelledNotification`.
+    /// The whole `notifications/cancelled` notification. `CancelledNotification` in 2025-11-25.
     Cancelled(CancelledNotification),
-    /// `ProgressNotification`.
+    /// The whole `notifications/progress` notification. `ProgressNotification` in 2025-11-25.
     Progress(ProgressNotification),
-    /// `ResourceListChangedNotification`.
+    /// The whole `notifications/resources/list_changed` notification. `ResourceListChangedNotification` in 2025-11-25.
     ResourceListChanged(ResourceListChangedNotification),
-    /// `ResourceUpdatedNotification`.
+    /// The whole `notifications/resources/updated` notification. `ResourceUpdatedNotification` in 2025-11-25.
     ResourceUpdated(ResourceUpdatedNotification),
-    /// `PromptListChangedNotification`.
+    /// The whole `notifications/prompts/list_changed` notification. `PromptListChangedNotification` in 2025-11-25.
     PromptListChanged(PromptListChangedNotification),
-    /// `ToolListChangedNotification`.
+    /// The whole `notifications/tools/list_changed` notification. `ToolListChangedNotification` in 2025-11-25.
     ToolListChanged(ToolListChangedNotification),
-    /// `TaskStatusNotification`.
+    /// The whole notification that tells of a change in a task's state. `TaskStatusNotification` in 2025-11-25.
     TaskStatus(TaskStatusNotification),
-    /// `LoggingMessageNotification`.
+    /// The whole `notifications/message` notification. `LoggingMessageNotification` in 2025-11-25.
     LoggingMessage(LoggingMessageNotification),
-    /// `ElicitationCompleteNotification`.
+    /// The whole `notifications/elicitation/complete` notification. `ElicitationCompleteNotification` in 2025-11-25.
     ElicitationComplete(ElicitationCompleteNotification),
 }
 
@@ -674,27 +688,29 @@ impl Wire for ServerNotification {
 
 deserialize!(ServerNotification);
 
+/// Any request that a server can send.
+///
 /// `ServerRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ServerRequest {
-    /// `PingRequest`.
+    /// The whole `ping` request. `PingRequest` in 2025-11-25.
     Ping(PingRequest),
-    /// `GetTaskRequest`.
+    /// The whole `tasks/get` request. `GetTaskRequest` in 2025-11-25.
     GetTask(GetTaskRequest),
-    /// `GetTaskPayloadRequest`.
+    /// The whole `tasks/result` request. `GetTaskPayloadRequest` in 2025-11-25.
     GetTaskPayload(GetTaskPayloadRequest),
-    /// `CancelTaskRequest`.
+    /// The whole `tasks/cancel` request. `CancelTaskRequest` in 2025-11-25.
     CancelTask(CancelTaskRequest),
-    /// `ListTasksRequest`.
+    /// The whole `tasks/list` request. `ListTasksRequest` in 2025-11-25.
     ListTasks(ListTasksRequest),
-    /// `CreateMessageRequest`.
+    /// The whole `sampling/createMessage` request. `CreateMessageRequest` in 2025-11-25.
     CreateMessage(CreateMessageRequest),
-    /// `ListRootsRequest`.
+    /// The whole `roots/list` request. `ListRootsRequest` in 2025-11-25.
     ListRoots(ListRootsRequest),
-    /// `ElicitRequest`.
+    /// The whole `elicitation/create` request. `ElicitRequest` in 2025-11-25.
     Elicit(ElicitRequest),
 }
 
@@ -783,39 +799,41 @@ impl Wire for ServerRequest {
 
 deserialize!(ServerRequest);
 
+/// Any result that a server can send.
+///
 /// `ServerResult` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ServerResult {
-    /// `Result`.
+    /// The members that any result can have. `Result` in 2025-11-25.
     Base(BaseResult),
-    /// `InitializeResult`.
+    /// The server's half of the handshake. `InitializeResult` in 2025-11-25.
     Initialize(InitializeResult),
-    /// `ListResourcesResult`.
+    /// One page of a server's resources. `ListResourcesResult` in 2025-11-25.
     ListResources(ListResourcesResult),
-    /// `ListResourceTemplatesResult`.
+    /// One page of a server's resource templates. `ListResourceTemplatesResult` in 2025-11-25.
     ListResourceTemplates(ListResourceTemplatesResult),
-    /// `ReadResourceResult`.
+    /// The contents found at a URI. `ReadResourceResult` in 2025-11-25.
     ReadResource(ReadResourceResult),
-    /// `ListPromptsResult`.
+    /// One page of a server's prompts. `ListPromptsResult` in 2025-11-25.
     ListPrompts(ListPromptsResult),
-    /// `GetPromptResult`.
+    /// A prompt, filled in. `GetPromptResult` in 2025-11-25.
     GetPrompt(GetPromptResult),
-    /// `ListToolsResult`.
+    /// One page of a server's tools. `ListToolsResult` in 2025-11-25.
     ListTools(ListToolsResult),
-    /// `CallToolResult`.
+    /// What a tool gave back, or why it failed. `CallToolResult` in 2025-11-25.
     CallTool(CallToolResult),
-    /// `GetTaskResult`.
+    /// How a task stands when it is checked. `GetTaskResult` in 2025-11-25.
     GetTask(GetTaskResult),
-    /// `GetTaskPayloadResult`.
+    /// A task's outcome, shaped like the reply to the request that began it. `GetTaskPayloadResult` in 2025-11-25.
     GetTaskPayload(GetTaskPayloadResult),
-    /// `CancelTaskResult`.
+    /// The reply to an attempt to stop a task. `CancelTaskResult` in 2025-11-25.
     CancelTask(CancelTaskResult),
-    /// `ListTasksResult`.
+    /// One page of a peer's tasks. `ListTasksResult` in 2025-11-25.
     ListTasks(ListTasksResult),
-    /// `CompleteResult`.
+    /// A server's ideas for finishing an argument. `CompleteResult` in 2025-11-25.
     Complete(CompleteResult),
 }
 

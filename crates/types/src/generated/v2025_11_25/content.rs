@@ -11,15 +11,15 @@ use crate::support::*;
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ContentBlock {
-    /// `TextContent`.
+    /// Plain text. `TextContent` in 2025-11-25, 2026-07-28.
     Text(TextContent),
-    /// `ImageContent`.
+    /// A picture, in base64. `ImageContent` in 2025-11-25, 2026-07-28.
     Image(ImageContent),
-    /// `AudioContent`.
+    /// A sound, in base64. `AudioContent` in 2025-11-25, 2026-07-28.
     Audio(AudioContent),
-    /// `ResourceLink`.
+    /// A pointer to a resource that the client can read later. `ResourceLink` in 2025-11-25, 2026-07-28.
     ResourceLink(ResourceLink),
-    /// `EmbeddedResource`.
+    /// A resource's contents, sent in place. `EmbeddedResource` in 2025-11-25, 2026-07-28.
     EmbeddedResource(EmbeddedResource),
 }
 
@@ -103,16 +103,16 @@ deserialize!(ContentBlock);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Icon {
-    /// `src`.
+    /// Where the picture is: a web address or a `data:` URI. `src` in 2025-11-25, 2026-07-28.
     pub src: String,
-    /// `mimeType`.
+    /// The picture's media type, for when its source does not make that clear. `mimeType` in 2025-11-25, 2026-07-28.
     #[serde(rename = "mimeType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
-    /// `sizes`.
+    /// The pixel sizes it suits, such as `48x48` or `any`; all sizes by default. `sizes` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sizes: Option<Vec<String>>,
-    /// `theme`.
+    /// Which background the picture suits; either by default. `theme` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub theme: Option<IconTheme>,
     /// Members that the schema does not name.
@@ -162,15 +162,17 @@ impl Wire for Icon {
 
 deserialize!(Icon);
 
+/// The kind of background that an icon is drawn for.
+///
 /// `IconTheme` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Copy, Eq, Hash, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum IconTheme {
-    /// `dark`.
+    /// For dark backgrounds. `dark` in 2025-11-25, 2026-07-28.
     #[serde(rename = "dark")]
     Dark,
-    /// `light`.
+    /// For light backgrounds. `light` in 2025-11-25, 2026-07-28.
     #[serde(rename = "light")]
     Light,
 }
@@ -197,12 +199,14 @@ impl Wire for IconTheme {
 
 deserialize!(IconTheme);
 
+/// Anything that can have pictures to stand for it.
+///
 /// `Icons` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Icons {
-    /// `icons`.
+    /// Pictures to show beside the name. `icons` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub icons: Option<Vec<Icon>>,
     /// Members that the schema does not name.
@@ -252,30 +256,30 @@ deserialize!(Icons);
 pub struct ResourceLink {
     #[serde(rename = "type")]
     pub(crate) kind: tag::ResourceLink,
-    /// `uri`.
+    /// The address of the resource. `uri` in 2025-11-25, 2026-07-28.
     pub uri: String,
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2025-11-25, 2026-07-28.
     pub name: String,
-    /// `annotations`.
+    /// Hints on who this is for, and how much it matters. `annotations` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<Annotations>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `icons`.
+    /// Pictures to show beside the name. `icons` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub icons: Option<Vec<Icon>>,
-    /// `mimeType`.
+    /// The media type of the content. `mimeType` in 2025-11-25, 2026-07-28.
     #[serde(rename = "mimeType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
-    /// `size`.
+    /// How many bytes the resource holds, before any encoding. `size` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<i64>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,

@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `elicitation/create` request.
+///
 /// `ElicitRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -10,9 +12,9 @@ use crate::support::*;
 pub struct ElicitRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::ElicitationCreate,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     pub params: ElicitRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -68,18 +70,18 @@ deserialize!(ElicitRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ElicitRequestFormParams {
-    /// `message`.
+    /// The question, as the user will read it. `message` in 2025-11-25.
     pub message: String,
-    /// `requestedSchema`.
+    /// The fields to fill in. `requestedSchema` in 2025-11-25.
     #[serde(rename = "requestedSchema")]
     pub requested_schema: ElicitSchema,
-    /// `mode`.
+    /// Marks the question as a form, which is also the default. `mode` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<tag::Form>,
-    /// `task`.
+    /// Asks for the work to run in the background, as a task. `task` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskMetadata>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -152,9 +154,9 @@ deserialize!(ElicitRequestFormParams);
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ElicitRequestParams {
-    /// `ElicitRequestURLParams`.
+    /// A page for the user to visit, outside the client. `ElicitRequestURLParams` in 2025-11-25.
     Url(ElicitRequestUrlParams),
-    /// `ElicitRequestFormParams`.
+    /// A form for the user to fill in. `ElicitRequestFormParams` in 2025-11-25.
     Form(ElicitRequestFormParams),
 }
 
@@ -204,17 +206,17 @@ deserialize!(ElicitRequestParams);
 #[non_exhaustive]
 pub struct ElicitRequestUrlParams {
     pub(crate) mode: tag::Url,
-    /// `elicitationId`.
+    /// The server's unique name for this visit to a page. `elicitationId` in 2025-11-25.
     #[serde(rename = "elicitationId")]
     pub elicitation_id: String,
-    /// `message`.
+    /// Tells the user why to visit the page. `message` in 2025-11-25.
     pub message: String,
-    /// `url`.
+    /// The address of the page. `url` in 2025-11-25.
     pub url: String,
-    /// `task`.
+    /// Asks for the work to run in the background, as a task. `task` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskMetadata>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -290,12 +292,12 @@ deserialize!(ElicitRequestUrlParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ElicitResult {
-    /// `action`.
+    /// What the user did with the question. `action` in 2025-11-25.
     pub action: ElicitAction,
-    /// `content`.
+    /// The answers by field name, if the user sent in a form. `content` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content: Option<BTreeMap<String, ElicitValue>>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -355,15 +357,15 @@ deserialize!(ElicitResult);
 pub struct ElicitSchema {
     #[cfg_attr(feature = "schemars", serde(rename = "type"))]
     pub(crate) kind: tag::Object,
-    /// `properties`.
+    /// The form's fields, by name. `properties` in 2025-11-25, 2026-07-28.
     pub properties: BTreeMap<String, PrimitiveSchemaDefinition>,
     #[cfg_attr(feature = "schemars", serde(skip))]
     pub(crate) properties_order: Order,
-    /// `$schema`.
+    /// The dialect of JSON Schema in use. `$schema` in 2025-11-25, 2026-07-28.
     #[cfg_attr(feature = "schemars", serde(rename = "$schema"))]
     #[cfg_attr(feature = "schemars", serde(skip_serializing_if = "Option::is_none"))]
     pub schema: Option<String>,
-    /// `required`.
+    /// The names of the fields that cannot be left blank. `required` in 2025-11-25, 2026-07-28.
     #[cfg_attr(feature = "schemars", serde(skip_serializing_if = "Option::is_none"))]
     pub required: Option<Vec<String>>,
     /// Members that the schema does not name.
@@ -439,19 +441,21 @@ impl Wire for ElicitSchema {
 
 deserialize!(ElicitSchema);
 
+/// The user's answer to one field of a form.
+///
 /// `ElicitValue` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ElicitValue {
-    /// `[string]`.
+    /// `[string]` in 2025-11-25, 2026-07-28.
     List(Vec<String>),
-    /// `string`.
+    /// `string` in 2025-11-25, 2026-07-28.
     String(String),
-    /// `number`.
+    /// `number` in 2025-11-25, 2026-07-28.
     Number(Number),
-    /// `boolean`.
+    /// `boolean` in 2025-11-25, 2026-07-28.
     Boolean(bool),
 }
 
@@ -508,6 +512,8 @@ impl Wire for ElicitValue {
 
 deserialize!(ElicitValue);
 
+/// The whole `notifications/elicitation/complete` notification.
+///
 /// `ElicitationCompleteNotification` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -515,7 +521,7 @@ deserialize!(ElicitValue);
 pub struct ElicitationCompleteNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsElicitationComplete,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     pub params: ElicitationCompleteNotificationParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -567,15 +573,17 @@ impl Wire for ElicitationCompleteNotification {
 
 deserialize!(ElicitationCompleteNotification);
 
+/// Which visit to a page has come to an end.
+///
 /// `ElicitationCompleteNotificationParams` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ElicitationCompleteNotificationParams {
-    /// `elicitationId`.
+    /// The server's unique name for this visit to a page. `elicitationId` in 2025-11-25.
     #[serde(rename = "elicitationId")]
     pub elicitation_id: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -620,15 +628,17 @@ impl Wire for ElicitationCompleteNotificationParams {
 
 deserialize!(ElicitationCompleteNotificationParams);
 
+/// One choice in a form, with its label.
+///
 /// `EnumOption` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct EnumOption {
-    /// `const`.
+    /// The value sent back if this choice is picked. `const` in 2025-11-25, 2026-07-28.
     #[serde(rename = "const")]
     pub value: String,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-11-25, 2026-07-28.
     pub title: String,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -671,21 +681,23 @@ impl Wire for EnumOption {
 
 deserialize!(EnumOption);
 
+/// A form field with a fixed set of choices.
+///
 /// `EnumSchema` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum EnumSchema {
-    /// `UntitledSingleSelectEnumSchema`.
+    /// A pick-one form field that shows its values as they are. `UntitledSingleSelectEnumSchema` in 2025-11-25, 2026-07-28.
     UntitledSingleSelect(UntitledSingleSelectEnumSchema),
-    /// `TitledSingleSelectEnumSchema`.
+    /// A pick-one form field whose choices have labels. `TitledSingleSelectEnumSchema` in 2025-11-25, 2026-07-28.
     TitledSingleSelect(TitledSingleSelectEnumSchema),
-    /// `UntitledMultiSelectEnumSchema`.
+    /// A pick-several form field that shows its values as they are. `UntitledMultiSelectEnumSchema` in 2025-11-25, 2026-07-28.
     UntitledMultiSelect(UntitledMultiSelectEnumSchema),
-    /// `TitledMultiSelectEnumSchema`.
+    /// A pick-several form field whose choices have labels. `TitledMultiSelectEnumSchema` in 2025-11-25, 2026-07-28.
     TitledMultiSelect(TitledMultiSelectEnumSchema),
-    /// `LegacyTitledEnumSchema`.
+    /// A pick-one form field in the old style, with its labels in a separate list. `LegacyTitledEnumSchema` in 2025-11-25, 2026-07-28.
     LegacyTitled(LegacyTitledEnumSchema),
 }
 
@@ -750,6 +762,8 @@ impl Wire for EnumSchema {
 
 deserialize!(EnumSchema);
 
+/// A pick-one form field in the old style, with its labels in a separate list.
+///
 /// `LegacyTitledEnumSchema` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -757,20 +771,20 @@ deserialize!(EnumSchema);
 pub struct LegacyTitledEnumSchema {
     #[serde(rename = "type")]
     pub(crate) kind: tag::String,
-    /// `enum`.
+    /// The values that the user can pick. `enum` in 2025-11-25, 2026-07-28.
     #[serde(rename = "enum")]
     pub values: Vec<String>,
-    /// `default`.
+    /// The answer that the form starts out with. `default` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<String>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `enumNames`.
+    /// The labels of the choices, in the order of `enum`. `enumNames` in 2025-11-25, 2026-07-28.
     #[serde(rename = "enumNames")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub enum_names: Option<Vec<String>>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -826,15 +840,17 @@ impl Wire for LegacyTitledEnumSchema {
 
 deserialize!(LegacyTitledEnumSchema);
 
+/// A pick-several form field, with or without labels.
+///
 /// `MultiSelectEnumSchema` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum MultiSelectEnumSchema {
-    /// `UntitledMultiSelectEnumSchema`.
+    /// A pick-several form field that shows its values as they are. `UntitledMultiSelectEnumSchema` in 2025-11-25, 2026-07-28.
     Untitled(UntitledMultiSelectEnumSchema),
-    /// `TitledMultiSelectEnumSchema`.
+    /// A pick-several form field whose choices have labels. `TitledMultiSelectEnumSchema` in 2025-11-25, 2026-07-28.
     Titled(TitledMultiSelectEnumSchema),
 }
 
@@ -875,27 +891,29 @@ impl Wire for MultiSelectEnumSchema {
 
 deserialize!(MultiSelectEnumSchema);
 
+/// A form field that takes a number.
+///
 /// `NumberSchema` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct NumberSchema {
-    /// `type`.
+    /// Whether fractions are allowed. `type` in 2025-11-25, 2026-07-28.
     #[serde(rename = "type")]
     pub kind: NumberSchemaType,
-    /// `default`.
+    /// The answer that the form starts out with. `default` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<Number>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `maximum`.
+    /// The highest value allowed, inclusive. `maximum` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub maximum: Option<Number>,
-    /// `minimum`.
+    /// The lowest value allowed, inclusive. `minimum` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub minimum: Option<Number>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -951,27 +969,29 @@ impl Wire for NumberSchema {
 
 deserialize!(NumberSchema);
 
+/// One field of a form: text, a number, yes-or-no or a choice.
+///
 /// `PrimitiveSchemaDefinition` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum PrimitiveSchemaDefinition {
-    /// `StringSchema`.
+    /// A form field that takes text. `StringSchema` in 2025-11-25, 2026-07-28.
     String(StringSchema),
-    /// `NumberSchema`.
+    /// A form field that takes a number. `NumberSchema` in 2025-11-25, 2026-07-28.
     Number(NumberSchema),
-    /// `BooleanSchema`.
+    /// A yes-or-no field of a form. `BooleanSchema` in 2025-11-25, 2026-07-28.
     Boolean(BooleanSchema),
-    /// `UntitledSingleSelectEnumSchema`.
+    /// A pick-one form field that shows its values as they are. `UntitledSingleSelectEnumSchema` in 2025-11-25, 2026-07-28.
     UntitledSingleSelectEnum(UntitledSingleSelectEnumSchema),
-    /// `TitledSingleSelectEnumSchema`.
+    /// A pick-one form field whose choices have labels. `TitledSingleSelectEnumSchema` in 2025-11-25, 2026-07-28.
     TitledSingleSelectEnum(TitledSingleSelectEnumSchema),
-    /// `UntitledMultiSelectEnumSchema`.
+    /// A pick-several form field that shows its values as they are. `UntitledMultiSelectEnumSchema` in 2025-11-25, 2026-07-28.
     UntitledMultiSelectEnum(UntitledMultiSelectEnumSchema),
-    /// `TitledMultiSelectEnumSchema`.
+    /// A pick-several form field whose choices have labels. `TitledMultiSelectEnumSchema` in 2025-11-25, 2026-07-28.
     TitledMultiSelectEnum(TitledMultiSelectEnumSchema),
-    /// `LegacyTitledEnumSchema`.
+    /// A pick-one form field in the old style, with its labels in a separate list. `LegacyTitledEnumSchema` in 2025-11-25, 2026-07-28.
     LegacyTitledEnum(LegacyTitledEnumSchema),
 }
 
@@ -1060,15 +1080,17 @@ impl Wire for PrimitiveSchemaDefinition {
 
 deserialize!(PrimitiveSchemaDefinition);
 
+/// A pick-one form field, with or without labels.
+///
 /// `SingleSelectEnumSchema` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum SingleSelectEnumSchema {
-    /// `UntitledSingleSelectEnumSchema`.
+    /// A pick-one form field that shows its values as they are. `UntitledSingleSelectEnumSchema` in 2025-11-25, 2026-07-28.
     Untitled(UntitledSingleSelectEnumSchema),
-    /// `TitledSingleSelectEnumSchema`.
+    /// A pick-one form field whose choices have labels. `TitledSingleSelectEnumSchema` in 2025-11-25, 2026-07-28.
     Titled(TitledSingleSelectEnumSchema),
 }
 
@@ -1109,6 +1131,8 @@ impl Wire for SingleSelectEnumSchema {
 
 deserialize!(SingleSelectEnumSchema);
 
+/// A form field that takes text.
+///
 /// `StringSchema` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1116,24 +1140,24 @@ deserialize!(SingleSelectEnumSchema);
 pub struct StringSchema {
     #[serde(rename = "type")]
     pub(crate) kind: tag::String,
-    /// `default`.
+    /// The answer that the form starts out with. `default` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<String>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `format`.
+    /// The kind of text expected. `format` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub format: Option<StringFormat>,
-    /// `maxLength`.
+    /// The longest answer allowed, in characters. `maxLength` in 2025-11-25, 2026-07-28.
     #[serde(rename = "maxLength")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_length: Option<i64>,
-    /// `minLength`.
+    /// The shortest answer allowed, in characters. `minLength` in 2025-11-25, 2026-07-28.
     #[serde(rename = "minLength")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub min_length: Option<i64>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -1192,6 +1216,8 @@ impl Wire for StringSchema {
 
 deserialize!(StringSchema);
 
+/// A pick-several form field whose choices have labels.
+///
 /// `TitledMultiSelectEnumSchema` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1199,23 +1225,23 @@ deserialize!(StringSchema);
 pub struct TitledMultiSelectEnumSchema {
     #[serde(rename = "type")]
     pub(crate) kind: tag::Array,
-    /// `items`.
+    /// The choices on offer. `items` in 2025-11-25, 2026-07-28.
     pub items: TitledMultiSelectEnumSchemaItems,
-    /// `default`.
+    /// The choices that start out ticked. `default` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<Vec<String>>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `maxItems`.
+    /// The most choices that the user may tick. `maxItems` in 2025-11-25, 2026-07-28.
     #[serde(rename = "maxItems")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_items: Option<i64>,
-    /// `minItems`.
+    /// The fewest choices that the user may tick. `minItems` in 2025-11-25, 2026-07-28.
     #[serde(rename = "minItems")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub min_items: Option<i64>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -1277,12 +1303,14 @@ impl Wire for TitledMultiSelectEnumSchema {
 
 deserialize!(TitledMultiSelectEnumSchema);
 
+/// The labelled choices of a pick-several field.
+///
 /// `TitledMultiSelectEnumSchemaItems` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TitledMultiSelectEnumSchemaItems {
-    /// `anyOf`.
+    /// The choices, each with its label. `anyOf` in 2025-11-25, 2026-07-28.
     #[serde(rename = "anyOf")]
     pub any_of: Vec<EnumOption>,
     /// Members that the schema does not name.
@@ -1326,6 +1354,8 @@ impl Wire for TitledMultiSelectEnumSchemaItems {
 
 deserialize!(TitledMultiSelectEnumSchemaItems);
 
+/// A pick-one form field whose choices have labels.
+///
 /// `TitledSingleSelectEnumSchema` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1333,16 +1363,16 @@ deserialize!(TitledMultiSelectEnumSchemaItems);
 pub struct TitledSingleSelectEnumSchema {
     #[serde(rename = "type")]
     pub(crate) kind: tag::String,
-    /// `oneOf`.
+    /// The choices, each with its label. `oneOf` in 2025-11-25, 2026-07-28.
     #[serde(rename = "oneOf")]
     pub one_of: Vec<EnumOption>,
-    /// `default`.
+    /// The answer that the form starts out with. `default` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<String>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -1398,6 +1428,8 @@ impl Wire for TitledSingleSelectEnumSchema {
 
 deserialize!(TitledSingleSelectEnumSchema);
 
+/// A pick-several form field that shows its values as they are.
+///
 /// `UntitledMultiSelectEnumSchema` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1405,23 +1437,23 @@ deserialize!(TitledSingleSelectEnumSchema);
 pub struct UntitledMultiSelectEnumSchema {
     #[serde(rename = "type")]
     pub(crate) kind: tag::Array,
-    /// `items`.
+    /// The choices on offer. `items` in 2025-11-25, 2026-07-28.
     pub items: UntitledMultiSelectEnumSchemaItems,
-    /// `default`.
+    /// The choices that start out ticked. `default` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<Vec<String>>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `maxItems`.
+    /// The most choices that the user may tick. `maxItems` in 2025-11-25, 2026-07-28.
     #[serde(rename = "maxItems")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_items: Option<i64>,
-    /// `minItems`.
+    /// The fewest choices that the user may tick. `minItems` in 2025-11-25, 2026-07-28.
     #[serde(rename = "minItems")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub min_items: Option<i64>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.
@@ -1483,6 +1515,8 @@ impl Wire for UntitledMultiSelectEnumSchema {
 
 deserialize!(UntitledMultiSelectEnumSchema);
 
+/// The unlabelled choices of a pick-several field.
+///
 /// `UntitledMultiSelectEnumSchemaItems` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1490,7 +1524,7 @@ deserialize!(UntitledMultiSelectEnumSchema);
 pub struct UntitledMultiSelectEnumSchemaItems {
     #[serde(rename = "type")]
     pub(crate) kind: tag::String,
-    /// `enum`.
+    /// The values that the user can pick. `enum` in 2025-11-25, 2026-07-28.
     #[serde(rename = "enum")]
     pub values: Vec<String>,
     /// Members that the schema does not name.
@@ -1534,6 +1568,8 @@ impl Wire for UntitledMultiSelectEnumSchemaItems {
 
 deserialize!(UntitledMultiSelectEnumSchemaItems);
 
+/// A pick-one form field that shows its values as they are.
+///
 /// `UntitledSingleSelectEnumSchema` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1541,16 +1577,16 @@ deserialize!(UntitledMultiSelectEnumSchemaItems);
 pub struct UntitledSingleSelectEnumSchema {
     #[serde(rename = "type")]
     pub(crate) kind: tag::String,
-    /// `enum`.
+    /// The values that the user can pick. `enum` in 2025-11-25, 2026-07-28.
     #[serde(rename = "enum")]
     pub values: Vec<String>,
-    /// `default`.
+    /// The answer that the form starts out with. `default` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default: Option<String>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Members that the schema does not name.

@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// A reply that reports a failure.
+///
 /// `JSONRPCErrorResponse` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[doc(alias = "JSONRPCErrorResponse")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -10,9 +12,9 @@ use crate::support::*;
 #[non_exhaustive]
 pub struct JsonRpcErrorResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `error`.
+    /// What went wrong. `error` in 2025-11-25, 2026-07-28.
     pub error: ErrorObject,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
     /// Members that the schema does not name.
@@ -59,6 +61,8 @@ impl Wire for JsonRpcErrorResponse {
 
 deserialize!(JsonRpcErrorResponse);
 
+/// A refusal that stands until the user has visited certain pages.
+///
 /// `URLElicitationRequiredError` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[doc(alias = "URLElicitationRequiredError")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -66,9 +70,9 @@ deserialize!(JsonRpcErrorResponse);
 #[non_exhaustive]
 pub struct UrlElicitationRequiredError {
     pub(crate) jsonrpc: tag::V20,
-    /// `error`.
+    /// What went wrong. `error` in 2025-11-25.
     pub error: UrlElicitationRequiredErrorBody,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
     /// Members that the schema does not name.
@@ -118,6 +122,8 @@ impl Wire for UrlElicitationRequiredError {
 
 deserialize!(UrlElicitationRequiredError);
 
+/// The `error` member of a refusal over pages yet to be visited.
+///
 /// `URLElicitationRequiredErrorBody` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[doc(alias = "URLElicitationRequiredErrorBody")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -125,9 +131,9 @@ deserialize!(UrlElicitationRequiredError);
 #[non_exhaustive]
 pub struct UrlElicitationRequiredErrorBody {
     pub(crate) code: tag::CodeMinus32042,
-    /// `data`.
+    /// What the user has to do first. `data` in 2025-11-25.
     pub data: UrlElicitationRequiredErrorBodyData,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2025-11-25.
     pub message: String,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -179,13 +185,15 @@ impl Wire for UrlElicitationRequiredErrorBody {
 
 deserialize!(UrlElicitationRequiredErrorBody);
 
+/// What the user has to do before a refused request is retried.
+///
 /// `URLElicitationRequiredErrorBodyData` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[doc(alias = "URLElicitationRequiredErrorBodyData")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct UrlElicitationRequiredErrorBodyData {
-    /// `elicitations`.
+    /// The pages that the user has to visit. `elicitations` in 2025-11-25.
     pub elicitations: Vec<ElicitRequestUrlParams>,
     /// Members that the schema does not name.
     #[serde(flatten)]

@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `roots/list` request.
+///
 /// `ListRootsRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -10,9 +12,9 @@ use crate::support::*;
 pub struct ListRootsRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::RootsList,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<RequestParams>,
     /// Members that the schema does not name.
@@ -62,6 +64,8 @@ impl Wire for ListRootsRequest {
 
 deserialize!(ListRootsRequest);
 
+/// The whole `notifications/roots/list_changed` notification.
+///
 /// `RootsListChangedNotification` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -69,7 +73,7 @@ deserialize!(ListRootsRequest);
 pub struct RootsListChangedNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsRootsListChanged,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<NotificationParams>,
     /// Members that the schema does not name.

@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// Anything that one peer can send to the other.
+///
 /// `JSONRPCMessage` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[doc(alias = "JSONRPCMessage")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -10,13 +12,13 @@ use crate::support::*;
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum JsonRpcMessage {
-    /// `JSONRPCRequest`.
+    /// A call of any method, with an `id` for the reply to quote. `JSONRPCRequest` in 2025-11-25.
     Request(JsonRpcRequest),
-    /// `JSONRPCNotification`.
+    /// A one-way message, of any method. `JSONRPCNotification` in 2025-11-25.
     Notification(JsonRpcNotification),
-    /// `JSONRPCResultResponse`.
+    /// A reply that reports success. `JSONRPCResultResponse` in 2025-11-25.
     ResultResponse(JsonRpcResultResponse),
-    /// `JSONRPCErrorResponse`.
+    /// A reply that reports a failure. `JSONRPCErrorResponse` in 2025-11-25.
     ErrorResponse(JsonRpcErrorResponse),
 }
 
@@ -73,6 +75,8 @@ impl Wire for JsonRpcMessage {
 
 deserialize!(JsonRpcMessage);
 
+/// A one-way message, of any method.
+///
 /// `JSONRPCNotification` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[doc(alias = "JSONRPCNotification")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -80,9 +84,9 @@ deserialize!(JsonRpcMessage);
 #[non_exhaustive]
 pub struct JsonRpcNotification {
     pub(crate) jsonrpc: tag::V20,
-    /// `method`.
+    /// The name of the operation or event. `method` in 2025-11-25, 2026-07-28.
     pub method: String,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<Object>,
     /// Members that the schema does not name.
@@ -129,6 +133,8 @@ impl Wire for JsonRpcNotification {
 
 deserialize!(JsonRpcNotification);
 
+/// A call of any method, with an `id` for the reply to quote.
+///
 /// `JSONRPCRequest` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[doc(alias = "JSONRPCRequest")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -136,11 +142,11 @@ deserialize!(JsonRpcNotification);
 #[non_exhaustive]
 pub struct JsonRpcRequest {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25, 2026-07-28.
     pub id: Id,
-    /// `method`.
+    /// The name of the operation or event. `method` in 2025-11-25, 2026-07-28.
     pub method: String,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<Object>,
     /// Members that the schema does not name.
@@ -190,6 +196,8 @@ impl Wire for JsonRpcRequest {
 
 deserialize!(JsonRpcRequest);
 
+/// The reply to a call of any method.
+///
 /// `JSONRPCResponse` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[doc(alias = "JSONRPCResponse")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -197,9 +205,9 @@ deserialize!(JsonRpcRequest);
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum JsonRpcResponse {
-    /// `JSONRPCResultResponse`.
+    /// A reply that reports success. `JSONRPCResultResponse` in 2025-11-25.
     Result(JsonRpcResultResponse),
-    /// `JSONRPCErrorResponse`.
+    /// A reply that reports a failure. `JSONRPCErrorResponse` in 2025-11-25.
     Error(JsonRpcErrorResponse),
 }
 

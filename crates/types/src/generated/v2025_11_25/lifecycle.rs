@@ -10,22 +10,22 @@ use crate::support::*;
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClientCapabilities {
-    /// `elicitation`.
+    /// Set if the client can put questions to its user. `elicitation` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub elicitation: Option<ClientCapabilitiesElicitation>,
-    /// `experimental`.
+    /// Trial features outside the standard, by name. `experimental` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub experimental: Option<BTreeMap<String, Object>>,
-    /// `extensions`.
+    /// The extensions on offer, by identifier, each with its settings. `extensions` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<BTreeMap<String, Object>>,
-    /// `roots`.
+    /// Set if the client can say which folders and files to work in. `roots` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub roots: Option<ClientCapabilitiesRoots>,
-    /// `sampling`.
+    /// Set if the client lends its language model to servers. `sampling` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sampling: Option<ClientCapabilitiesSampling>,
-    /// `tasks`.
+    /// Set if the client can run requests in the background. `tasks` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tasks: Option<ClientCapabilitiesTasks>,
     /// Members that the schema does not name.
@@ -93,15 +93,17 @@ impl Wire for ClientCapabilities {
 
 deserialize!(ClientCapabilities);
 
+/// The ways in which a client can question its user.
+///
 /// `ClientCapabilitiesElicitation` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClientCapabilitiesElicitation {
-    /// `form`.
+    /// Set if the client can show forms. `form` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub form: Option<ClientCapabilitiesElicitationForm>,
-    /// `url`.
+    /// Set if the client can send its user to a web page. `url` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<ClientCapabilitiesElicitationUrl>,
     /// Members that the schema does not name.
@@ -151,6 +153,8 @@ impl Wire for ClientCapabilitiesElicitation {
 
 deserialize!(ClientCapabilitiesElicitation);
 
+/// A sign that the client can show forms.
+///
 /// `ClientCapabilitiesElicitationForm` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -186,6 +190,8 @@ impl Wire for ClientCapabilitiesElicitationForm {
 
 deserialize!(ClientCapabilitiesElicitationForm);
 
+/// A sign that the client can send its user to a web page.
+///
 /// `ClientCapabilitiesElicitationUrl` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -221,15 +227,17 @@ impl Wire for ClientCapabilitiesElicitationUrl {
 
 deserialize!(ClientCapabilitiesElicitationUrl);
 
+/// The extras that come with a client's language model.
+///
 /// `ClientCapabilitiesSampling` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClientCapabilitiesSampling {
-    /// `context`.
+    /// Set if the client heeds `includeContext`. `context` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context: Option<ClientCapabilitiesSamplingContext>,
-    /// `tools`.
+    /// Set if the client's model can be given tools. `tools` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<ClientCapabilitiesSamplingTools>,
     /// Members that the schema does not name.
@@ -279,6 +287,8 @@ impl Wire for ClientCapabilitiesSampling {
 
 deserialize!(ClientCapabilitiesSampling);
 
+/// A sign that the client heeds `includeContext`.
+///
 /// `ClientCapabilitiesSamplingContext` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -314,6 +324,8 @@ impl Wire for ClientCapabilitiesSamplingContext {
 
 deserialize!(ClientCapabilitiesSamplingContext);
 
+/// A sign that the client's model can be given tools.
+///
 /// `ClientCapabilitiesSamplingTools` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -349,18 +361,20 @@ impl Wire for ClientCapabilitiesSamplingTools {
 
 deserialize!(ClientCapabilitiesSamplingTools);
 
+/// What a client can do with background tasks.
+///
 /// `ClientCapabilitiesTasks` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClientCapabilitiesTasks {
-    /// `cancel`.
+    /// Set if the client answers `tasks/cancel`. `cancel` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cancel: Option<ClientCapabilitiesTasksCancel>,
-    /// `list`.
+    /// Set if the client answers `tasks/list`. `list` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub list: Option<ClientCapabilitiesTasksList>,
-    /// `requests`.
+    /// Which requests the client can run as tasks. `requests` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requests: Option<ClientCapabilitiesTasksRequests>,
     /// Members that the schema does not name.
@@ -416,6 +430,8 @@ impl Wire for ClientCapabilitiesTasks {
 
 deserialize!(ClientCapabilitiesTasks);
 
+/// A sign that the client answers `tasks/cancel`.
+///
 /// `ClientCapabilitiesTasksCancel` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -451,6 +467,8 @@ impl Wire for ClientCapabilitiesTasksCancel {
 
 deserialize!(ClientCapabilitiesTasksCancel);
 
+/// A sign that the client answers `tasks/list`.
+///
 /// `ClientCapabilitiesTasksList` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -486,15 +504,17 @@ impl Wire for ClientCapabilitiesTasksList {
 
 deserialize!(ClientCapabilitiesTasksList);
 
+/// Which requests the client can run as tasks.
+///
 /// `ClientCapabilitiesTasksRequests` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClientCapabilitiesTasksRequests {
-    /// `elicitation`.
+    /// Which questions to the user can run as tasks. `elicitation` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub elicitation: Option<ClientCapabilitiesTasksRequestsElicitation>,
-    /// `sampling`.
+    /// Which calls on the model can run as tasks. `sampling` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sampling: Option<ClientCapabilitiesTasksRequestsSampling>,
     /// Members that the schema does not name.
@@ -544,12 +564,14 @@ impl Wire for ClientCapabilitiesTasksRequests {
 
 deserialize!(ClientCapabilitiesTasksRequests);
 
+/// Which questions to the user can run as tasks.
+///
 /// `ClientCapabilitiesTasksRequestsElicitation` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClientCapabilitiesTasksRequestsElicitation {
-    /// `create`.
+    /// Set if `elicitation/create` can run as a task. `create` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub create: Option<ClientCapabilitiesTasksRequestsElicitationCreate>,
     /// Members that the schema does not name.
@@ -595,6 +617,8 @@ impl Wire for ClientCapabilitiesTasksRequestsElicitation {
 
 deserialize!(ClientCapabilitiesTasksRequestsElicitation);
 
+/// A sign that `elicitation/create` can run as a task.
+///
 /// `ClientCapabilitiesTasksRequestsElicitationCreate` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -630,12 +654,14 @@ impl Wire for ClientCapabilitiesTasksRequestsElicitationCreate {
 
 deserialize!(ClientCapabilitiesTasksRequestsElicitationCreate);
 
+/// Which calls on the model can run as tasks.
+///
 /// `ClientCapabilitiesTasksRequestsSampling` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClientCapabilitiesTasksRequestsSampling {
-    /// `createMessage`.
+    /// Set if `sampling/createMessage` can run as a task. `createMessage` in 2025-11-25.
     #[serde(rename = "createMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub create_message: Option<ClientCapabilitiesTasksRequestsSamplingCreateMessage>,
@@ -682,6 +708,8 @@ impl Wire for ClientCapabilitiesTasksRequestsSampling {
 
 deserialize!(ClientCapabilitiesTasksRequestsSampling);
 
+/// A sign that `sampling/createMessage` can run as a task.
+///
 /// `ClientCapabilitiesTasksRequestsSamplingCreateMessage` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -724,20 +752,20 @@ deserialize!(ClientCapabilitiesTasksRequestsSamplingCreateMessage);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Implementation {
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2025-11-25, 2026-07-28.
     pub name: String,
-    /// `version`.
+    /// Which release of the program this is. `version` in 2025-11-25, 2026-07-28.
     pub version: String,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `icons`.
+    /// Pictures to show beside the name. `icons` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub icons: Option<Vec<Icon>>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// `websiteUrl`.
+    /// The program's home page. `websiteUrl` in 2025-11-25, 2026-07-28.
     #[serde(rename = "websiteUrl")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub website_url: Option<String>,
@@ -794,6 +822,8 @@ impl Wire for Implementation {
 
 deserialize!(Implementation);
 
+/// The whole `initialize` request.
+///
 /// `InitializeRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -801,9 +831,9 @@ deserialize!(Implementation);
 pub struct InitializeRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::Initialize,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     pub params: InitializeRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -862,15 +892,15 @@ deserialize!(InitializeRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InitializeRequestParams {
-    /// `capabilities`.
+    /// What the client is able to do. `capabilities` in 2025-11-25.
     pub capabilities: ClientCapabilities,
-    /// `clientInfo`.
+    /// Which client program is connecting. `clientInfo` in 2025-11-25.
     #[serde(rename = "clientInfo")]
     pub client_info: Implementation,
-    /// `protocolVersion`.
+    /// The newest revision that the client speaks. `protocolVersion` in 2025-11-25.
     #[serde(rename = "protocolVersion")]
     pub protocol_version: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -943,18 +973,18 @@ deserialize!(InitializeRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InitializeResult {
-    /// `capabilities`.
+    /// What the server offers. `capabilities` in 2025-11-25.
     pub capabilities: ServerCapabilities,
-    /// `protocolVersion`.
+    /// The revision that the server picked for the session. `protocolVersion` in 2025-11-25.
     #[serde(rename = "protocolVersion")]
     pub protocol_version: String,
-    /// `serverInfo`.
+    /// Which server program answered. `serverInfo` in 2025-11-25.
     #[serde(rename = "serverInfo")]
     pub server_info: Implementation,
-    /// `instructions`.
+    /// Advice for the model on getting the best from this server. `instructions` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -1015,6 +1045,8 @@ impl Wire for InitializeResult {
 
 deserialize!(InitializeResult);
 
+/// The whole `notifications/initialized` notification.
+///
 /// `InitializedNotification` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1022,7 +1054,7 @@ deserialize!(InitializeResult);
 pub struct InitializedNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsInitialized,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<NotificationParams>,
     /// Members that the schema does not name.
@@ -1069,6 +1101,8 @@ impl Wire for InitializedNotification {
 
 deserialize!(InitializedNotification);
 
+/// The whole `ping` request.
+///
 /// `PingRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1076,9 +1110,9 @@ deserialize!(InitializedNotification);
 pub struct PingRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::Ping,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<RequestParams>,
     /// Members that the schema does not name.
@@ -1135,28 +1169,28 @@ deserialize!(PingRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ServerCapabilities {
-    /// `completions`.
+    /// Set if the server can suggest values for half-typed arguments. `completions` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub completions: Option<ServerCapabilitiesCompletions>,
-    /// `experimental`.
+    /// Trial features outside the standard, by name. `experimental` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub experimental: Option<BTreeMap<String, Object>>,
-    /// `extensions`.
+    /// The extensions on offer, by identifier, each with its settings. `extensions` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<BTreeMap<String, Object>>,
-    /// `logging`.
+    /// Set if the server can share its log. `logging` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub logging: Option<ServerCapabilitiesLogging>,
-    /// `prompts`.
+    /// Set if the server has prompts. `prompts` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompts: Option<ServerCapabilitiesPrompts>,
-    /// `resources`.
+    /// Set if the server has resources. `resources` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resources: Option<ServerCapabilitiesResources>,
-    /// `tasks`.
+    /// Set if the server can run requests in the background. `tasks` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tasks: Option<ServerCapabilitiesTasks>,
-    /// `tools`.
+    /// Set if the server has tools. `tools` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<ServerCapabilitiesTools>,
     /// Members that the schema does not name.
@@ -1236,18 +1270,20 @@ impl Wire for ServerCapabilities {
 
 deserialize!(ServerCapabilities);
 
+/// What a server can do with background tasks.
+///
 /// `ServerCapabilitiesTasks` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ServerCapabilitiesTasks {
-    /// `cancel`.
+    /// Set if the server answers `tasks/cancel`. `cancel` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cancel: Option<ServerCapabilitiesTasksCancel>,
-    /// `list`.
+    /// Set if the server answers `tasks/list`. `list` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub list: Option<ServerCapabilitiesTasksList>,
-    /// `requests`.
+    /// Which requests the server can run as tasks. `requests` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requests: Option<ServerCapabilitiesTasksRequests>,
     /// Members that the schema does not name.
@@ -1303,6 +1339,8 @@ impl Wire for ServerCapabilitiesTasks {
 
 deserialize!(ServerCapabilitiesTasks);
 
+/// A sign that the server answers `tasks/cancel`.
+///
 /// `ServerCapabilitiesTasksCancel` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1338,6 +1376,8 @@ impl Wire for ServerCapabilitiesTasksCancel {
 
 deserialize!(ServerCapabilitiesTasksCancel);
 
+/// A sign that the server answers `tasks/list`.
+///
 /// `ServerCapabilitiesTasksList` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1373,12 +1413,14 @@ impl Wire for ServerCapabilitiesTasksList {
 
 deserialize!(ServerCapabilitiesTasksList);
 
+/// Which requests the server can run as tasks.
+///
 /// `ServerCapabilitiesTasksRequests` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ServerCapabilitiesTasksRequests {
-    /// `tools`.
+    /// Which requests about tools can run as tasks. `tools` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<ServerCapabilitiesTasksRequestsTools>,
     /// Members that the schema does not name.
@@ -1422,12 +1464,14 @@ impl Wire for ServerCapabilitiesTasksRequests {
 
 deserialize!(ServerCapabilitiesTasksRequests);
 
+/// Which requests about tools can run as tasks.
+///
 /// `ServerCapabilitiesTasksRequestsTools` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ServerCapabilitiesTasksRequestsTools {
-    /// `call`.
+    /// Set if `tools/call` can run as a task. `call` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call: Option<ServerCapabilitiesTasksRequestsToolsCall>,
     /// Members that the schema does not name.
@@ -1471,6 +1515,8 @@ impl Wire for ServerCapabilitiesTasksRequestsTools {
 
 deserialize!(ServerCapabilitiesTasksRequestsTools);
 
+/// A sign that `tools/call` can run as a task.
+///
 /// `ServerCapabilitiesTasksRequestsToolsCall` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]

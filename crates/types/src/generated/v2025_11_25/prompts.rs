@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `completion/complete` request.
+///
 /// `CompleteRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -10,9 +12,9 @@ use crate::support::*;
 pub struct CompleteRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::CompletionComplete,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     pub params: CompleteRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -64,6 +66,8 @@ impl Wire for CompleteRequest {
 
 deserialize!(CompleteRequest);
 
+/// The whole `prompts/get` request.
+///
 /// `GetPromptRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -71,9 +75,9 @@ deserialize!(CompleteRequest);
 pub struct GetPromptRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::PromptsGet,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     pub params: GetPromptRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -132,12 +136,12 @@ deserialize!(GetPromptRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GetPromptResult {
-    /// `messages`.
+    /// The turns that make up the prompt. `messages` in 2025-11-25.
     pub messages: Vec<PromptMessage>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -188,6 +192,8 @@ impl Wire for GetPromptResult {
 
 deserialize!(GetPromptResult);
 
+/// The whole `prompts/list` request.
+///
 /// `ListPromptsRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -195,9 +201,9 @@ deserialize!(GetPromptResult);
 pub struct ListPromptsRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::PromptsList,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<PaginatedRequestParams>,
     /// Members that the schema does not name.
@@ -250,18 +256,20 @@ impl Wire for ListPromptsRequest {
 
 deserialize!(ListPromptsRequest);
 
+/// One page of a server's prompts.
+///
 /// `ListPromptsResult` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListPromptsResult {
-    /// `prompts`.
+    /// The prompts on this page. `prompts` in 2025-11-25.
     pub prompts: Vec<Prompt>,
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2025-11-25.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -319,21 +327,21 @@ deserialize!(ListPromptsResult);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Prompt {
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2025-11-25, 2026-07-28.
     pub name: String,
-    /// `arguments`.
+    /// The blanks that the user can fill in. `arguments` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments: Option<Vec<PromptArgument>>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `icons`.
+    /// Pictures to show beside the name. `icons` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub icons: Option<Vec<Icon>>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -400,9 +408,9 @@ deserialize!(Prompt);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PromptMessage {
-    /// `role`.
+    /// Who speaks in this turn. `role` in 2025-11-25, 2026-07-28.
     pub role: Role,
-    /// `content`.
+    /// What is said in this turn. `content` in 2025-11-25, 2026-07-28.
     pub content: ContentBlock,
     /// Members that the schema does not name.
     #[serde(flatten)]

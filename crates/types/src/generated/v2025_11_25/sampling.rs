@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `sampling/createMessage` request.
+///
 /// `CreateMessageRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -10,9 +12,9 @@ use crate::support::*;
 pub struct CreateMessageRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::SamplingCreateMessage,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     pub params: CreateMessageRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -71,44 +73,44 @@ deserialize!(CreateMessageRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CreateMessageRequestParams {
-    /// `maxTokens`.
+    /// The longest reply wanted, in tokens. `maxTokens` in 2025-11-25.
     #[serde(rename = "maxTokens")]
     pub max_tokens: i64,
-    /// `messages`.
+    /// The conversation so far, oldest turn first. `messages` in 2025-11-25.
     pub messages: Vec<SamplingMessage>,
-    /// `includeContext`.
+    /// Which servers' context to add to the prompt; `none` by default. `includeContext` in 2025-11-25.
     #[serde(rename = "includeContext")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub include_context: Option<IncludeContext>,
-    /// `metadata`.
+    /// Vendor settings for whoever runs the model. `metadata` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Object>,
-    /// `modelPreferences`.
+    /// Advice on which model to pick. `modelPreferences` in 2025-11-25.
     #[serde(rename = "modelPreferences")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model_preferences: Option<ModelPreferences>,
-    /// `stopSequences`.
+    /// Strings that end the reply when the model writes one. `stopSequences` in 2025-11-25.
     #[serde(rename = "stopSequences")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop_sequences: Option<Vec<String>>,
-    /// `systemPrompt`.
+    /// Standing orders for the model, which the client is free to alter or drop. `systemPrompt` in 2025-11-25.
     #[serde(rename = "systemPrompt")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub system_prompt: Option<String>,
-    /// `task`.
+    /// Asks for the work to run in the background, as a task. `task` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskMetadata>,
-    /// `temperature`.
+    /// How random the reply should be; lower is more predictable. `temperature` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub temperature: Option<Number>,
-    /// `toolChoice`.
+    /// Whether the model may, must or must not call tools; `auto` by default. `toolChoice` in 2025-11-25.
     #[serde(rename = "toolChoice")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_choice: Option<ToolChoice>,
-    /// `tools`.
+    /// The tools on offer to the model. `tools` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<Vec<Tool>>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -207,17 +209,17 @@ deserialize!(CreateMessageRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CreateMessageResult {
-    /// `role`.
+    /// Who speaks in this turn, normally the assistant. `role` in 2025-11-25.
     pub role: Role,
-    /// `content`.
+    /// What the model said. `content` in 2025-11-25.
     pub content: SamplingContent,
-    /// `model`.
+    /// Which model wrote the reply. `model` in 2025-11-25.
     pub model: String,
-    /// `stopReason`.
+    /// Why the reply ended, such as `endTurn`, `maxTokens` or `toolUse`. `stopReason` in 2025-11-25.
     #[serde(rename = "stopReason")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop_reason: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -275,23 +277,25 @@ impl Wire for CreateMessageResult {
 
 deserialize!(CreateMessageResult);
 
+/// All that is said in one turn with a language model.
+///
 /// `SamplingContent` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum SamplingContent {
-    /// `TextContent`.
+    /// Plain text. `TextContent` in 2025-11-25.
     Text(TextContent),
-    /// `ImageContent`.
+    /// A picture, in base64. `ImageContent` in 2025-11-25.
     Image(ImageContent),
-    /// `AudioContent`.
+    /// A sound, in base64. `AudioContent` in 2025-11-25.
     Audio(AudioContent),
-    /// `ToolUseContent`.
+    /// A model's wish to have a tool run. `ToolUseContent` in 2025-11-25.
     ToolUse(ToolUseContent),
-    /// `ToolResultContent`.
+    /// A tool's output, handed to the model that called for it. `ToolResultContent` in 2025-11-25.
     ToolResult(ToolResultContent),
-    /// `[SamplingMessageContentBlock]`.
+    /// `[SamplingMessageContentBlock]` in 2025-11-25.
     List(Vec<SamplingMessageContentBlock>),
 }
 
@@ -383,11 +387,11 @@ deserialize!(SamplingContent);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SamplingMessage {
-    /// `role`.
+    /// Who speaks in this turn. `role` in 2025-11-25.
     pub role: Role,
-    /// `content`.
+    /// What is said in this turn. `content` in 2025-11-25.
     pub content: SamplingContent,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -435,21 +439,23 @@ impl Wire for SamplingMessage {
 
 deserialize!(SamplingMessage);
 
+/// One piece of a turn with a language model.
+///
 /// `SamplingMessageContentBlock` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum SamplingMessageContentBlock {
-    /// `TextContent`.
+    /// Plain text. `TextContent` in 2025-11-25.
     Text(TextContent),
-    /// `ImageContent`.
+    /// A picture, in base64. `ImageContent` in 2025-11-25.
     Image(ImageContent),
-    /// `AudioContent`.
+    /// A sound, in base64. `AudioContent` in 2025-11-25.
     Audio(AudioContent),
-    /// `ToolUseContent`.
+    /// A model's wish to have a tool run. `ToolUseContent` in 2025-11-25.
     ToolUse(ToolUseContent),
-    /// `ToolResultContent`.
+    /// A tool's output, handed to the model that called for it. `ToolResultContent` in 2025-11-25.
     ToolResult(ToolResultContent),
 }
 
@@ -526,12 +532,14 @@ impl Wire for SamplingMessageContentBlock {
 
 deserialize!(SamplingMessageContentBlock);
 
+/// How free a model is to call tools.
+///
 /// `ToolChoice` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ToolChoice {
-    /// `mode`.
+    /// Whether the model may, must or must not call tools; `auto` by default. `mode` in 2025-11-25, 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<ToolChoiceMode>,
     /// Members that the schema does not name.
@@ -572,18 +580,20 @@ impl Wire for ToolChoice {
 
 deserialize!(ToolChoice);
 
+/// Whether a model may, must or must not call tools.
+///
 /// `ToolChoiceMode` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Copy, Eq, Hash, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum ToolChoiceMode {
-    /// `auto`.
+    /// Calling a tool is up to the model. `auto` in 2025-11-25, 2026-07-28.
     #[serde(rename = "auto")]
     Auto,
-    /// `none`.
+    /// No tool may be called. `none` in 2025-11-25, 2026-07-28.
     #[serde(rename = "none")]
     None,
-    /// `required`.
+    /// The reply has to include a tool call. `required` in 2025-11-25, 2026-07-28.
     #[serde(rename = "required")]
     Required,
 }
@@ -611,6 +621,8 @@ impl Wire for ToolChoiceMode {
 
 deserialize!(ToolChoiceMode);
 
+/// A tool's output, handed to the model that called for it.
+///
 /// `ToolResultContent` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -618,20 +630,20 @@ deserialize!(ToolChoiceMode);
 pub struct ToolResultContent {
     #[serde(rename = "type")]
     pub(crate) kind: tag::ToolResult,
-    /// `content`.
+    /// The tool's output as text, media and resources. `content` in 2025-11-25.
     pub content: Vec<ContentBlock>,
-    /// `toolUseId`.
+    /// The `id` of the call that this answers. `toolUseId` in 2025-11-25.
     #[serde(rename = "toolUseId")]
     pub tool_use_id: String,
-    /// `isError`.
+    /// Whether the tool failed; false by default. `isError` in 2025-11-25.
     #[serde(rename = "isError")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub is_error: Option<bool>,
-    /// `structuredContent`.
+    /// The tool's output as JSON, fitting its `outputSchema` if it has one. `structuredContent` in 2025-11-25.
     #[serde(rename = "structuredContent")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub structured_content: Option<Object>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -691,6 +703,8 @@ impl Wire for ToolResultContent {
 
 deserialize!(ToolResultContent);
 
+/// A model's wish to have a tool run.
+///
 /// `ToolUseContent` in 2025-11-25, 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -698,13 +712,13 @@ deserialize!(ToolResultContent);
 pub struct ToolUseContent {
     #[serde(rename = "type")]
     pub(crate) kind: tag::ToolUse,
-    /// `id`.
+    /// The tag that the answer will quote as `toolUseId`. `id` in 2025-11-25, 2026-07-28.
     pub id: String,
-    /// `name`.
+    /// Which tool to run. `name` in 2025-11-25, 2026-07-28.
     pub name: String,
-    /// `input`.
+    /// The arguments that the model chose. `input` in 2025-11-25, 2026-07-28.
     pub input: Object,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25, 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,

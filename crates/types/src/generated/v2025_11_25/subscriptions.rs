@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `notifications/prompts/list_changed` notification.
+///
 /// `PromptListChangedNotification` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -10,7 +12,7 @@ use crate::support::*;
 pub struct PromptListChangedNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsPromptsListChanged,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<NotificationParams>,
     /// Members that the schema does not name.
@@ -60,6 +62,8 @@ impl Wire for PromptListChangedNotification {
 
 deserialize!(PromptListChangedNotification);
 
+/// The whole `notifications/resources/list_changed` notification.
+///
 /// `ResourceListChangedNotification` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -67,7 +71,7 @@ deserialize!(PromptListChangedNotification);
 pub struct ResourceListChangedNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsResourcesListChanged,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<NotificationParams>,
     /// Members that the schema does not name.
@@ -117,6 +121,8 @@ impl Wire for ResourceListChangedNotification {
 
 deserialize!(ResourceListChangedNotification);
 
+/// The whole `notifications/resources/updated` notification.
+///
 /// `ResourceUpdatedNotification` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -124,7 +130,7 @@ deserialize!(ResourceListChangedNotification);
 pub struct ResourceUpdatedNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsResourcesUpdated,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     pub params: ResourceUpdatedNotificationParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -176,6 +182,8 @@ impl Wire for ResourceUpdatedNotification {
 
 deserialize!(ResourceUpdatedNotification);
 
+/// The whole `resources/subscribe` request.
+///
 /// `SubscribeRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -183,9 +191,9 @@ deserialize!(ResourceUpdatedNotification);
 pub struct SubscribeRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::ResourcesSubscribe,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     pub params: SubscribeRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -237,6 +245,8 @@ impl Wire for SubscribeRequest {
 
 deserialize!(SubscribeRequest);
 
+/// The whole `notifications/tools/list_changed` notification.
+///
 /// `ToolListChangedNotification` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -244,7 +254,7 @@ deserialize!(SubscribeRequest);
 pub struct ToolListChangedNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsToolsListChanged,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<NotificationParams>,
     /// Members that the schema does not name.
@@ -294,6 +304,8 @@ impl Wire for ToolListChangedNotification {
 
 deserialize!(ToolListChangedNotification);
 
+/// The whole `resources/unsubscribe` request.
+///
 /// `UnsubscribeRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -301,9 +313,9 @@ deserialize!(ToolListChangedNotification);
 pub struct UnsubscribeRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::ResourcesUnsubscribe,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     pub params: UnsubscribeRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]

@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `tools/call` request.
+///
 /// `CallToolRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -10,9 +12,9 @@ use crate::support::*;
 pub struct CallToolRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::ToolsCall,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     pub params: CallToolRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -71,15 +73,15 @@ deserialize!(CallToolRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CallToolRequestParams {
-    /// `name`.
+    /// Which tool to run. `name` in 2025-11-25.
     pub name: String,
-    /// `arguments`.
+    /// The tool's input, fitting its `inputSchema`. `arguments` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments: Option<Object>,
-    /// `task`.
+    /// Asks for the work to run in the background, as a task. `task` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskMetadata>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -145,17 +147,17 @@ deserialize!(CallToolRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CallToolResult {
-    /// `content`.
+    /// The tool's output as text, media and resources. `content` in 2025-11-25.
     pub content: Vec<ContentBlock>,
-    /// `isError`.
+    /// Whether the tool failed; false by default. `isError` in 2025-11-25.
     #[serde(rename = "isError")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub is_error: Option<bool>,
-    /// `structuredContent`.
+    /// The tool's output as JSON, fitting its `outputSchema` if it has one. `structuredContent` in 2025-11-25.
     #[serde(rename = "structuredContent")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub structured_content: Option<Object>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -209,6 +211,8 @@ impl Wire for CallToolResult {
 
 deserialize!(CallToolResult);
 
+/// The whole `tools/list` request.
+///
 /// `ListToolsRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -216,9 +220,9 @@ deserialize!(CallToolResult);
 pub struct ListToolsRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::ToolsList,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<PaginatedRequestParams>,
     /// Members that the schema does not name.
@@ -278,13 +282,13 @@ deserialize!(ListToolsRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListToolsResult {
-    /// `tools`.
+    /// The tools on this page. `tools` in 2025-11-25.
     pub tools: Vec<Tool>,
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2025-11-25.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -339,31 +343,31 @@ deserialize!(ListToolsResult);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Tool {
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2025-11-25.
     pub name: String,
-    /// `inputSchema`.
+    /// The JSON Schema that the arguments have to fit. `inputSchema` in 2025-11-25.
     #[serde(rename = "inputSchema")]
     pub input_schema: Object,
-    /// `annotations`.
+    /// Unverified hints on what the tool does to the world. `annotations` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<ToolAnnotations>,
-    /// `description`.
+    /// Tells the model what the tool does and when to use it. `description` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `execution`.
+    /// How the tool can be run. `execution` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub execution: Option<ToolExecution>,
-    /// `icons`.
+    /// Pictures to show beside the name. `icons` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub icons: Option<Vec<Icon>>,
-    /// `outputSchema`.
+    /// The JSON Schema that `structuredContent` will fit. `outputSchema` in 2025-11-25.
     #[serde(rename = "outputSchema")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_schema: Option<Object>,
-    /// `title`.
+    /// A label to show to people. `title` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -458,12 +462,14 @@ impl Wire for Tool {
 
 deserialize!(Tool);
 
+/// How a tool can be run.
+///
 /// `ToolExecution` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ToolExecution {
-    /// `taskSupport`.
+    /// Whether the tool can run as a task; `forbidden` by default. `taskSupport` in 2025-11-25.
     #[serde(rename = "taskSupport")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task_support: Option<TaskSupport>,

@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `notifications/cancelled` notification.
+///
 /// `CancelledNotification` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -10,7 +12,7 @@ use crate::support::*;
 pub struct CancelledNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsCancelled,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     pub params: CancelledNotificationParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -59,19 +61,21 @@ impl Wire for CancelledNotification {
 
 deserialize!(CancelledNotification);
 
+/// Which request to give up on, and why.
+///
 /// `CancelledNotificationParams` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CancelledNotificationParams {
-    /// `reason`.
+    /// Why the answer is no longer wanted. `reason` in 2025-11-25.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// `requestId`.
+    /// Which request to give up on. `requestId` in 2025-11-25.
     #[serde(rename = "requestId")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_id: Option<Id>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2025-11-25.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -119,6 +123,8 @@ impl Wire for CancelledNotificationParams {
 
 deserialize!(CancelledNotificationParams);
 
+/// The whole `notifications/message` notification.
+///
 /// `LoggingMessageNotification` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -126,7 +132,7 @@ deserialize!(CancelledNotificationParams);
 pub struct LoggingMessageNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsMessage,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     pub params: LoggingMessageNotificationParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -175,6 +181,8 @@ impl Wire for LoggingMessageNotification {
 
 deserialize!(LoggingMessageNotification);
 
+/// The whole `notifications/progress` notification.
+///
 /// `ProgressNotification` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -182,7 +190,7 @@ deserialize!(LoggingMessageNotification);
 pub struct ProgressNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsProgress,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     pub params: ProgressNotificationParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -231,6 +239,8 @@ impl Wire for ProgressNotification {
 
 deserialize!(ProgressNotification);
 
+/// The whole `logging/setLevel` request.
+///
 /// `SetLevelRequest` in 2025-11-25 ([specification](https://modelcontextprotocol.io/specification/2025-11-25)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -238,9 +248,9 @@ deserialize!(ProgressNotification);
 pub struct SetLevelRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::LoggingSetLevel,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2025-11-25.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2025-11-25.
     pub params: SetLevelRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]

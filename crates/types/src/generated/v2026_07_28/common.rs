@@ -10,10 +10,10 @@ use crate::support::*;
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum CacheScope {
-    /// `private`.
+    /// Reusable only under the same credentials. `private` in 2026-07-28.
     #[serde(rename = "private")]
     Private,
-    /// `public`.
+    /// The same for all callers, so any cache may share it. `public` in 2026-07-28.
     #[serde(rename = "public")]
     Public,
 }
@@ -40,24 +40,26 @@ impl Wire for CacheScope {
 
 deserialize!(CacheScope);
 
+/// The members that say how long a result may be reused, and by whom.
+///
 /// `CacheableResult` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CacheableResult {
-    /// `cacheScope`.
+    /// Who may be served a cached copy of this result. `cacheScope` in 2026-07-28.
     #[serde(rename = "cacheScope")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_scope: Option<CacheScope>,
-    /// `resultType`.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `ttlMs`.
+    /// How long this result stays fresh, in milliseconds; 0 means not at all. `ttlMs` in 2026-07-28.
     #[serde(rename = "ttlMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -121,13 +123,15 @@ impl Wire for CacheableResult {
 
 deserialize!(CacheableResult);
 
+/// Any notification that a client can send.
+///
 /// `ClientNotification` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ClientNotification {
-    /// `CancelledNotification`.
+    /// The whole `notifications/cancelled` notification. `CancelledNotification` in 2026-07-28.
     Cancelled(CancelledNotification),
 }
 
@@ -149,31 +153,33 @@ impl Wire for ClientNotification {
 
 deserialize!(ClientNotification);
 
+/// Any request that a client can send.
+///
 /// `ClientRequest` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ClientRequest {
-    /// `DiscoverRequest`.
+    /// The whole `server/discover` request. `DiscoverRequest` in 2026-07-28.
     Discover(DiscoverRequest),
-    /// `ListResourcesRequest`.
+    /// The whole `resources/list` request. `ListResourcesRequest` in 2026-07-28.
     ListResources(ListResourcesRequest),
-    /// `ListResourceTemplatesRequest`.
+    /// The whole `resources/templates/list` request. `ListResourceTemplatesRequest` in 2026-07-28.
     ListResourceTemplates(ListResourceTemplatesRequest),
-    /// `ReadResourceRequest`.
+    /// The whole `resources/read` request. `ReadResourceRequest` in 2026-07-28.
     ReadResource(ReadResourceRequest),
-    /// `SubscriptionsListenRequest`.
+    /// The whole `subscriptions/listen` request. `SubscriptionsListenRequest` in 2026-07-28.
     SubscriptionsListen(SubscriptionsListenRequest),
-    /// `ListPromptsRequest`.
+    /// The whole `prompts/list` request. `ListPromptsRequest` in 2026-07-28.
     ListPrompts(ListPromptsRequest),
-    /// `GetPromptRequest`.
+    /// The whole `prompts/get` request. `GetPromptRequest` in 2026-07-28.
     GetPrompt(GetPromptRequest),
-    /// `ListToolsRequest`.
+    /// The whole `tools/list` request. `ListToolsRequest` in 2026-07-28.
     ListTools(ListToolsRequest),
-    /// `CallToolRequest`.
+    /// The whole `tools/call` request. `CallToolRequest` in 2026-07-28.
     CallTool(CallToolRequest),
-    /// `CompleteRequest`.
+    /// The whole `completion/complete` request. `CompleteRequest` in 2026-07-28.
     Complete(CompleteRequest),
 }
 
@@ -278,33 +284,47 @@ impl Wire for ClientRequest {
 
 deserialize!(ClientRequest);
 
+/// Any result that a client can send.
+///
 /// `ClientResult` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 pub type ClientResult = BaseResult;
 
+/// A reply that reports success and nothing more.
+///
 /// `EmptyResult` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 pub type EmptyResult = BaseResult;
 
+/// A list of any JSON values.
+///
 /// `JSONArray` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[doc(alias = "JSONArray")]
 pub type JsonArray = Vec<Value>;
 
+/// A map from strings to any JSON values.
+///
 /// `JSONObject` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[doc(alias = "JSONObject")]
 pub type JsonObject = Object;
 
+/// Any piece of JSON.
+///
 /// `JSONValue` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[doc(alias = "JSONValue")]
 pub type JsonValue = Value;
 
+/// Side data for programs, under namespaced keys.
+///
 /// `MetaObject` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 pub type MetaObject = Object;
 
+/// The well-known keys in a notification's `_meta`.
+///
 /// `NotificationMetaObject` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct NotificationMetaObject {
-    /// `io.modelcontextprotocol/subscriptionId`.
+    /// Which subscription asked for this notice, by its request `id`. `io.modelcontextprotocol/subscriptionId` in 2026-07-28.
     #[serde(rename = "io.modelcontextprotocol/subscriptionId")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subscription_id: Option<Id>,
@@ -346,12 +366,14 @@ impl Wire for NotificationMetaObject {
 
 deserialize!(NotificationMetaObject);
 
+/// The members that any notification's arguments can have.
+///
 /// `NotificationParams` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct NotificationParams {
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -406,17 +428,19 @@ impl Wire for NotificationParams {
 
 deserialize!(NotificationParams);
 
+/// Any request for one page of a list.
+///
 /// `PaginatedRequest` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PaginatedRequest {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `method`.
+    /// The name of the operation or event. `method` in 2026-07-28.
     pub method: String,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: PaginatedRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -472,15 +496,17 @@ impl Wire for PaginatedRequest {
 
 deserialize!(PaginatedRequest);
 
+/// Which page of a list to fetch.
+///
 /// `PaginatedRequestParams` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PaginatedRequestParams {
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     pub meta: Object,
-    /// `cursor`.
+    /// The `nextCursor` of the page before; leave it out for the first page. `cursor` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cursor: Option<String>,
     /// Members that the schema does not name.
@@ -550,20 +576,22 @@ impl Wire for PaginatedRequestParams {
 
 deserialize!(PaginatedRequestParams);
 
+/// The members that every page of a list can have.
+///
 /// `PaginatedResult` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct PaginatedResult {
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2026-07-28.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `resultType`.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -624,26 +652,28 @@ impl Wire for PaginatedResult {
 
 deserialize!(PaginatedResult);
 
+/// The well-known keys in a request's `_meta`.
+///
 /// `RequestMetaObject` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RequestMetaObject {
-    /// `io.modelcontextprotocol/clientCapabilities`.
+    /// What the client is able to do while this one request runs. `io.modelcontextprotocol/clientCapabilities` in 2026-07-28.
     #[serde(rename = "io.modelcontextprotocol/clientCapabilities")]
     pub client_capabilities: ClientCapabilities,
-    /// `io.modelcontextprotocol/protocolVersion`.
+    /// The revision that this request is written in. `io.modelcontextprotocol/protocolVersion` in 2026-07-28.
     #[serde(rename = "io.modelcontextprotocol/protocolVersion")]
     pub protocol_version: String,
-    /// `progressToken`.
+    /// Asks for progress reports, which will carry this tag. `progressToken` in 2026-07-28.
     #[serde(rename = "progressToken")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub progress_token: Option<Id>,
-    /// `io.modelcontextprotocol/clientInfo`.
+    /// Which client program is asking. `io.modelcontextprotocol/clientInfo` in 2026-07-28.
     #[serde(rename = "io.modelcontextprotocol/clientInfo")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_info: Option<Implementation>,
-    /// `io.modelcontextprotocol/logLevel`.
+    /// The mildest log entries wanted for this request; none are sent by default. `io.modelcontextprotocol/logLevel` in 2026-07-28.
     #[serde(rename = "io.modelcontextprotocol/logLevel")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub log_level: Option<LoggingLevel>,
@@ -712,12 +742,14 @@ impl Wire for RequestMetaObject {
 
 deserialize!(RequestMetaObject);
 
+/// The members that any request's arguments can have.
+///
 /// `RequestParams` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RequestParams {
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     pub meta: Object,
     /// Members that the schema does not name.
@@ -789,11 +821,11 @@ deserialize!(RequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct BaseResult {
-    /// `resultType`.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -851,12 +883,14 @@ impl Wire for BaseResult {
 
 deserialize!(BaseResult);
 
+/// The well-known keys in a result's `_meta`.
+///
 /// `ResultMetaObject` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ResultMetaObject {
-    /// `io.modelcontextprotocol/serverInfo`.
+    /// Which server program answered. `io.modelcontextprotocol/serverInfo` in 2026-07-28.
     #[serde(rename = "io.modelcontextprotocol/serverInfo")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub server_info: Option<Implementation>,
@@ -901,30 +935,34 @@ impl Wire for ResultMetaObject {
 
 deserialize!(ResultMetaObject);
 
+/// The tag that tells kinds of result apart, such as `complete` or `input_required`.
+///
 /// `ResultType` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 pub type ResultType = String;
 
+/// Any notification that a server can send.
+///
 /// `ServerNotification` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ServerNotification {
-    /// `CancelledNotification`.
+    /// The whole `notifications/cancelled` notification. `CancelledNotification` in 2026-07-28.
     Cancelled(CancelledNotification),
-    /// `ProgressNotification`.
+    /// The whole `notifications/progress` notification. `ProgressNotification` in 2026-07-28.
     Progress(ProgressNotification),
-    /// `ResourceListChangedNotification`.
+    /// The whole `notifications/resources/list_changed` notification. `ResourceListChangedNotification` in 2026-07-28.
     ResourceListChanged(ResourceListChangedNotification),
-    /// `SubscriptionsAcknowledgedNotification`.
+    /// The whole `notifications/subscriptions/acknowledged` notification. `SubscriptionsAcknowledgedNotification` in 2026-07-28.
     SubscriptionsAcknowledged(SubscriptionsAcknowledgedNotification),
-    /// `ResourceUpdatedNotification`.
+    /// The whole `notifications/resources/updated` notification. `ResourceUpdatedNotification` in 2026-07-28.
     ResourceUpdated(ResourceUpdatedNotification),
-    /// `PromptListChangedNotification`.
+    /// The whole `notifications/prompts/list_changed` notification. `PromptListChangedNotification` in 2026-07-28.
     PromptListChanged(PromptListChangedNotification),
-    /// `ToolListChangedNotification`.
+    /// The whole `notifications/tools/list_changed` notification. `ToolListChangedNotification` in 2026-07-28.
     ToolListChanged(ToolListChangedNotification),
-    /// `LoggingMessageNotification`.
+    /// The whole `notifications/message` notification. `LoggingMessageNotification` in 2026-07-28.
     LoggingMessage(LoggingMessageNotification),
 }
 
@@ -1013,35 +1051,37 @@ impl Wire for ServerNotification {
 
 deserialize!(ServerNotification);
 
+/// Any result that a server can send.
+///
 /// `ServerResult` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ServerResult {
-    /// `Result`.
+    /// The members that any result can have. `Result` in 2026-07-28.
     Base(BaseResult),
-    /// `InputRequiredResult`.
+    /// A reply that asks the client to answer questions and try again. `InputRequiredResult` in 2026-07-28.
     InputRequired(InputRequiredResult),
-    /// `DiscoverResult`.
+    /// A server's revisions and capabilities, told without a handshake. `DiscoverResult` in 2026-07-28.
     Discover(DiscoverResult),
-    /// `ListResourcesResult`.
+    /// One page of a server's resources. `ListResourcesResult` in 2026-07-28.
     ListResources(ListResourcesResult),
-    /// `ListResourceTemplatesResult`.
+    /// One page of a server's resource templates. `ListResourceTemplatesResult` in 2026-07-28.
     ListResourceTemplates(ListResourceTemplatesResult),
-    /// `ReadResourceResult`.
+    /// The contents found at a URI. `ReadResourceResult` in 2026-07-28.
     ReadResource(ReadResourceResult),
-    /// `SubscriptionsListenResult`.
+    /// The last word on a subscription that the server closes in good order. `SubscriptionsListenResult` in 2026-07-28.
     SubscriptionsListen(SubscriptionsListenResult),
-    /// `ListPromptsResult`.
+    /// One page of a server's prompts. `ListPromptsResult` in 2026-07-28.
     ListPrompts(ListPromptsResult),
-    /// `GetPromptResult`.
+    /// A prompt, filled in. `GetPromptResult` in 2026-07-28.
     GetPrompt(GetPromptResult),
-    /// `ListToolsResult`.
+    /// One page of a server's tools. `ListToolsResult` in 2026-07-28.
     ListTools(ListToolsResult),
-    /// `CallToolResult`.
+    /// What a tool gave back, or why it failed. `CallToolResult` in 2026-07-28.
     CallTool(CallToolResult),
-    /// `CompleteResult`.
+    /// A server's ideas for finishing an argument. `CompleteResult` in 2026-07-28.
     Complete(CompleteResult),
 }
 

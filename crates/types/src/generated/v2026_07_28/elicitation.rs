@@ -3,13 +3,15 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `elicitation/create` request.
+///
 /// `ElicitRequest` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ElicitRequest {
     pub(crate) method: tag::ElicitationCreate,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: ElicitRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -59,12 +61,12 @@ deserialize!(ElicitRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ElicitRequestFormParams {
-    /// `message`.
+    /// The question, as the user will read it. `message` in 2026-07-28.
     pub message: String,
-    /// `requestedSchema`.
+    /// The fields to fill in. `requestedSchema` in 2026-07-28.
     #[serde(rename = "requestedSchema")]
     pub requested_schema: ElicitSchema,
-    /// `mode`.
+    /// Marks the question as a form, which is also the default. `mode` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<tag::Form>,
     /// Members that the schema does not name.
@@ -122,9 +124,9 @@ deserialize!(ElicitRequestFormParams);
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ElicitRequestParams {
-    /// `ElicitRequestFormParams`.
+    /// A form for the user to fill in. `ElicitRequestFormParams` in 2026-07-28.
     Form(ElicitRequestFormParams),
-    /// `ElicitRequestURLParams`.
+    /// A page for the user to visit, outside the client. `ElicitRequestURLParams` in 2026-07-28.
     Url(ElicitRequestUrlParams),
 }
 
@@ -174,9 +176,9 @@ deserialize!(ElicitRequestParams);
 #[non_exhaustive]
 pub struct ElicitRequestUrlParams {
     pub(crate) mode: tag::Url,
-    /// `message`.
+    /// Tells the user why to visit the page. `message` in 2026-07-28.
     pub message: String,
-    /// `url`.
+    /// The address of the page. `url` in 2026-07-28.
     pub url: String,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -229,9 +231,9 @@ deserialize!(ElicitRequestUrlParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ElicitResult {
-    /// `action`.
+    /// What the user did with the question. `action` in 2026-07-28.
     pub action: ElicitAction,
-    /// `content`.
+    /// The answers by field name, if the user sent in a form. `content` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content: Option<BTreeMap<String, ElicitValue>>,
     /// Members that the schema does not name.

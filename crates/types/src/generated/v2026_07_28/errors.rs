@@ -3,15 +3,17 @@
 use super::*;
 use crate::support::*;
 
+/// A refusal because HTTP headers are absent, garbled or at odds with the body.
+///
 /// `HeaderMismatchError` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct HeaderMismatchError {
     pub(crate) jsonrpc: tag::V20,
-    /// `error`.
+    /// What went wrong. `error` in 2026-07-28.
     pub error: HeaderMismatchErrorBody,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
     /// Members that the schema does not name.
@@ -61,15 +63,17 @@ impl Wire for HeaderMismatchError {
 
 deserialize!(HeaderMismatchError);
 
+/// The `error` member of a refusal over bad HTTP headers.
+///
 /// `HeaderMismatchErrorBody` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct HeaderMismatchErrorBody {
     pub(crate) code: tag::CodeMinus32020,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2026-07-28.
     pub message: String,
-    /// `data`.
+    /// Further detail on the failure, in a shape that the sender picks. `data` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
     /// Members that the schema does not name.
@@ -116,15 +120,17 @@ impl Wire for HeaderMismatchErrorBody {
 
 deserialize!(HeaderMismatchErrorBody);
 
+/// The error for a fault on the answering side.
+///
 /// `InternalError` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InternalError {
     pub(crate) code: tag::CodeMinus32603,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2026-07-28.
     pub message: String,
-    /// `data`.
+    /// Further detail on the failure, in a shape that the sender picks. `data` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
     /// Members that the schema does not name.
@@ -171,15 +177,17 @@ impl Wire for InternalError {
 
 deserialize!(InternalError);
 
+/// The error for arguments that a method cannot take.
+///
 /// `InvalidParamsError` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InvalidParamsError {
     pub(crate) code: tag::CodeMinus32602,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2026-07-28.
     pub message: String,
-    /// `data`.
+    /// Further detail on the failure, in a shape that the sender picks. `data` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
     /// Members that the schema does not name.
@@ -226,15 +234,17 @@ impl Wire for InvalidParamsError {
 
 deserialize!(InvalidParamsError);
 
+/// The error for JSON that does not make a proper request.
+///
 /// `InvalidRequestError` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InvalidRequestError {
     pub(crate) code: tag::CodeMinus32600,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2026-07-28.
     pub message: String,
-    /// `data`.
+    /// Further detail on the failure, in a shape that the sender picks. `data` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
     /// Members that the schema does not name.
@@ -281,15 +291,17 @@ impl Wire for InvalidRequestError {
 
 deserialize!(InvalidRequestError);
 
+/// The error for a method that the peer does not offer.
+///
 /// `MethodNotFoundError` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct MethodNotFoundError {
     pub(crate) code: tag::CodeMinus32601,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2026-07-28.
     pub message: String,
-    /// `data`.
+    /// Further detail on the failure, in a shape that the sender picks. `data` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
     /// Members that the schema does not name.
@@ -336,15 +348,17 @@ impl Wire for MethodNotFoundError {
 
 deserialize!(MethodNotFoundError);
 
+/// A refusal because the client lacks an ability that the work calls for.
+///
 /// `MissingRequiredClientCapabilityError` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct MissingRequiredClientCapabilityError {
     pub(crate) jsonrpc: tag::V20,
-    /// `error`.
+    /// What went wrong. `error` in 2026-07-28.
     pub error: MissingRequiredClientCapabilityErrorBody,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
     /// Members that the schema does not name.
@@ -394,15 +408,17 @@ impl Wire for MissingRequiredClientCapabilityError {
 
 deserialize!(MissingRequiredClientCapabilityError);
 
+/// The `error` member of a refusal over an ability that the client lacks.
+///
 /// `MissingRequiredClientCapabilityErrorBody` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct MissingRequiredClientCapabilityErrorBody {
     pub(crate) code: tag::CodeMinus32021,
-    /// `data`.
+    /// What the client lacks. `data` in 2026-07-28.
     pub data: MissingRequiredClientCapabilityErrorBodyData,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2026-07-28.
     pub message: String,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -454,12 +470,14 @@ impl Wire for MissingRequiredClientCapabilityErrorBody {
 
 deserialize!(MissingRequiredClientCapabilityErrorBody);
 
+/// What a refused client lacks.
+///
 /// `MissingRequiredClientCapabilityErrorBodyData` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct MissingRequiredClientCapabilityErrorBodyData {
-    /// `requiredCapabilities`.
+    /// What the client has to declare for the request to go through. `requiredCapabilities` in 2026-07-28.
     #[serde(rename = "requiredCapabilities")]
     pub required_capabilities: ClientCapabilities,
     /// Members that the schema does not name.
@@ -503,15 +521,17 @@ impl Wire for MissingRequiredClientCapabilityErrorBodyData {
 
 deserialize!(MissingRequiredClientCapabilityErrorBodyData);
 
+/// The error for text that cannot be read as JSON.
+///
 /// `ParseError` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ParseError {
     pub(crate) code: tag::CodeMinus32700,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2026-07-28.
     pub message: String,
-    /// `data`.
+    /// Further detail on the failure, in a shape that the sender picks. `data` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
     /// Members that the schema does not name.
@@ -558,15 +578,17 @@ impl Wire for ParseError {
 
 deserialize!(ParseError);
 
+/// A refusal because the server does not speak the request's revision.
+///
 /// `UnsupportedProtocolVersionError` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct UnsupportedProtocolVersionError {
     pub(crate) jsonrpc: tag::V20,
-    /// `error`.
+    /// What went wrong. `error` in 2026-07-28.
     pub error: UnsupportedProtocolVersionErrorBody,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
     /// Members that the schema does not name.
@@ -616,15 +638,17 @@ impl Wire for UnsupportedProtocolVersionError {
 
 deserialize!(UnsupportedProtocolVersionError);
 
+/// The `error` member of a refusal over an unknown revision.
+///
 /// `UnsupportedProtocolVersionErrorBody` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct UnsupportedProtocolVersionErrorBody {
     pub(crate) code: tag::CodeMinus32022,
-    /// `data`.
+    /// The revision asked for, and those on offer. `data` in 2026-07-28.
     pub data: UnsupportedProtocolVersionErrorBodyData,
-    /// `message`.
+    /// What went wrong, in a brief sentence. `message` in 2026-07-28.
     pub message: String,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -676,14 +700,16 @@ impl Wire for UnsupportedProtocolVersionErrorBody {
 
 deserialize!(UnsupportedProtocolVersionErrorBody);
 
+/// The revision that a server refused, and those it would take.
+///
 /// `UnsupportedProtocolVersionErrorBodyData` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct UnsupportedProtocolVersionErrorBodyData {
-    /// `requested`.
+    /// The revision that was refused. `requested` in 2026-07-28.
     pub requested: String,
-    /// `supported`.
+    /// The revisions that the server speaks. `supported` in 2026-07-28.
     pub supported: Vec<String>,
     /// Members that the schema does not name.
     #[serde(flatten)]

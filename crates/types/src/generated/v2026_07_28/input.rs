@@ -11,11 +11,11 @@ use crate::support::*;
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum InputRequest {
-    /// `CreateMessageRequest`.
+    /// The whole `sampling/createMessage` request. `CreateMessageRequest` in 2026-07-28.
     CreateMessage(CreateMessageRequest),
-    /// `ListRootsRequest`.
+    /// The whole `roots/list` request. `ListRootsRequest` in 2026-07-28.
     ListRoots(ListRootsRequest),
-    /// `ElicitRequest`.
+    /// The whole `elicitation/create` request. `ElicitRequest` in 2026-07-28.
     Elicit(ElicitRequest),
 }
 
@@ -64,6 +64,8 @@ impl Wire for InputRequest {
 
 deserialize!(InputRequest);
 
+/// A server's questions for the client, under keys that the server picks.
+///
 /// `InputRequests` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 pub type InputRequests = BTreeMap<String, InputRequest>;
 
@@ -76,15 +78,15 @@ pub type InputRequests = BTreeMap<String, InputRequest>;
 pub struct InputRequiredResult {
     #[serde(rename = "resultType")]
     pub(crate) result_type: tag::InputRequired,
-    /// `inputRequests`.
+    /// What the client has to answer, under keys that the server picks. `inputRequests` in 2026-07-28.
     #[serde(rename = "inputRequests")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input_requests: Option<BTreeMap<String, InputRequest>>,
-    /// `requestState`.
+    /// Opaque state for the client to send back unchanged when it tries again. `requestState` in 2026-07-28.
     #[serde(rename = "requestState")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_state: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -159,11 +161,11 @@ deserialize!(InputRequiredResult);
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum InputResponse {
-    /// `CreateMessageResult`.
+    /// The reply of the client's language model. `CreateMessageResult` in 2026-07-28.
     CreateMessage(CreateMessageResult),
-    /// `ListRootsResult`.
+    /// The places where a client lets the server work. `ListRootsResult` in 2026-07-28.
     ListRoots(ListRootsResult),
-    /// `ElicitResult`.
+    /// How the user responded to a question. `ElicitResult` in 2026-07-28.
     Elicit(ElicitResult),
 }
 
@@ -212,19 +214,21 @@ impl Wire for InputResponse {
 
 deserialize!(InputResponse);
 
+/// The members that a request gains when it is retried with answers.
+///
 /// `InputResponseRequestParams` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InputResponseRequestParams {
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     pub meta: Object,
-    /// `inputResponses`.
+    /// Answers to the server's `inputRequests`, under the same keys. `inputResponses` in 2026-07-28.
     #[serde(rename = "inputResponses")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input_responses: Option<BTreeMap<String, InputResponse>>,
-    /// `requestState`.
+    /// The opaque state from the server's last reply, sent back unchanged. `requestState` in 2026-07-28.
     #[serde(rename = "requestState")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_state: Option<String>,
@@ -301,16 +305,20 @@ impl Wire for InputResponseRequestParams {
 
 deserialize!(InputResponseRequestParams);
 
+/// A client's answers, each under the key of its question.
+///
 /// `InputResponses` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 pub type InputResponses = BTreeMap<String, InputResponse>;
 
+/// The whole `roots/list` request.
+///
 /// `ListRootsRequest` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListRootsRequest {
     pub(crate) method: tag::RootsList,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<ListRootsRequestParams>,
     /// Members that the schema does not name.
@@ -357,12 +365,14 @@ impl Wire for ListRootsRequest {
 
 deserialize!(ListRootsRequest);
 
+/// The side data that may go with a request for roots.
+///
 /// `ListRootsRequestParams` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListRootsRequestParams {
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -402,12 +412,14 @@ impl Wire for ListRootsRequestParams {
 
 deserialize!(ListRootsRequestParams);
 
+/// The places where a client lets the server work.
+///
 /// `ListRootsResult` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListRootsResult {
-    /// `roots`.
+    /// The folders and files open to the server. `roots` in 2026-07-28.
     pub roots: Vec<Root>,
     /// Members that the schema does not name.
     #[serde(flatten)]

@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// Anything that one peer can send to the other.
+///
 /// `JSONRPCMessage` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[doc(alias = "JSONRPCMessage")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -10,13 +12,13 @@ use crate::support::*;
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum JsonRpcMessage {
-    /// `JSONRPCRequest`.
+    /// A call of any method, with an `id` for the reply to quote. `JSONRPCRequest` in 2026-07-28.
     Request(JsonRpcRequest),
-    /// `JSONRPCNotification`.
+    /// A one-way message, of any method. `JSONRPCNotification` in 2026-07-28.
     Notification(JsonRpcNotification),
-    /// `JSONRPCResultResponse`.
+    /// A reply that reports success. `JSONRPCResultResponse` in 2026-07-28.
     ResultResponse(JsonRpcResultResponse),
-    /// `JSONRPCErrorResponse`.
+    /// A reply that reports a failure. `JSONRPCErrorResponse` in 2026-07-28.
     ErrorResponse(JsonRpcErrorResponse),
 }
 
@@ -73,6 +75,8 @@ impl Wire for JsonRpcMessage {
 
 deserialize!(JsonRpcMessage);
 
+/// The reply to a call of any method.
+///
 /// `JSONRPCResponse` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[doc(alias = "JSONRPCResponse")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -80,9 +84,9 @@ deserialize!(JsonRpcMessage);
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum JsonRpcResponse {
-    /// `JSONRPCResultResponse`.
+    /// A reply that reports success. `JSONRPCResultResponse` in 2026-07-28.
     Result(JsonRpcResultResponse),
-    /// `JSONRPCErrorResponse`.
+    /// A reply that reports a failure. `JSONRPCErrorResponse` in 2026-07-28.
     Error(JsonRpcErrorResponse),
 }
 
@@ -123,6 +127,8 @@ impl Wire for JsonRpcResponse {
 
 deserialize!(JsonRpcResponse);
 
+/// A reply that reports success.
+///
 /// `JSONRPCResultResponse` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[doc(alias = "JSONRPCResultResponse")]
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -130,9 +136,9 @@ deserialize!(JsonRpcResponse);
 #[non_exhaustive]
 pub struct JsonRpcResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2026-07-28.
     pub result: BaseResult,
     /// Members that the schema does not name.
     #[serde(flatten)]

@@ -10,19 +10,19 @@ use crate::support::*;
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ClientCapabilities {
-    /// `elicitation`.
+    /// Set if the client can put questions to its user. `elicitation` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub elicitation: Option<ClientCapabilitiesElicitation>,
-    /// `experimental`.
+    /// Trial features outside the standard, by name. `experimental` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub experimental: Option<BTreeMap<String, Object>>,
-    /// `extensions`.
+    /// The extensions on offer, by identifier, each with its settings. `extensions` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<BTreeMap<String, Object>>,
-    /// `roots`.
+    /// Set if the client can say which folders and files to work in. `roots` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub roots: Option<ClientCapabilitiesRoots>,
-    /// `sampling`.
+    /// Set if the client lends its language model to servers. `sampling` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sampling: Option<ClientCapabilitiesSampling>,
     /// Members that the schema does not name.
@@ -84,6 +84,8 @@ impl Wire for ClientCapabilities {
 
 deserialize!(ClientCapabilities);
 
+/// What a client can do with roots, beyond listing them.
+///
 /// `ClientCapabilitiesRoots` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -119,6 +121,8 @@ impl Wire for ClientCapabilitiesRoots {
 
 deserialize!(ClientCapabilitiesRoots);
 
+/// The whole `server/discover` request.
+///
 /// `DiscoverRequest` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -126,9 +130,9 @@ deserialize!(ClientCapabilitiesRoots);
 pub struct DiscoverRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::ServerDiscover,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: RequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -184,27 +188,27 @@ deserialize!(DiscoverRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct DiscoverResult {
-    /// `capabilities`.
+    /// What the server offers. `capabilities` in 2026-07-28.
     pub capabilities: ServerCapabilities,
-    /// `supportedVersions`.
+    /// The revisions that the server speaks. `supportedVersions` in 2026-07-28.
     #[serde(rename = "supportedVersions")]
     pub supported_versions: Vec<String>,
-    /// `cacheScope`.
+    /// Who may be served a cached copy of this result. `cacheScope` in 2026-07-28.
     #[serde(rename = "cacheScope")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_scope: Option<CacheScope>,
-    /// `instructions`.
+    /// Advice for the model on getting the best from this server. `instructions` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
-    /// `resultType`.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `ttlMs`.
+    /// How long this result stays fresh, in milliseconds; 0 means not at all. `ttlMs` in 2026-07-28.
     #[serde(rename = "ttlMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -283,15 +287,17 @@ impl Wire for DiscoverResult {
 
 deserialize!(DiscoverResult);
 
+/// The whole reply to a `server/discover` that went well.
+///
 /// `DiscoverResultResponse` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct DiscoverResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2026-07-28.
     pub result: DiscoverResult,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -344,25 +350,25 @@ deserialize!(DiscoverResultResponse);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ServerCapabilities {
-    /// `completions`.
+    /// Set if the server can suggest values for half-typed arguments. `completions` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub completions: Option<ServerCapabilitiesCompletions>,
-    /// `experimental`.
+    /// Trial features outside the standard, by name. `experimental` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub experimental: Option<BTreeMap<String, Object>>,
-    /// `extensions`.
+    /// The extensions on offer, by identifier, each with its settings. `extensions` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub extensions: Option<BTreeMap<String, Object>>,
-    /// `logging`.
+    /// Set if the server can share its log. `logging` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub logging: Option<ServerCapabilitiesLogging>,
-    /// `prompts`.
+    /// Set if the server has prompts. `prompts` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompts: Option<ServerCapabilitiesPrompts>,
-    /// `resources`.
+    /// Set if the server has resources. `resources` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resources: Option<ServerCapabilitiesResources>,
-    /// `tools`.
+    /// Set if the server has tools. `tools` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<ServerCapabilitiesTools>,
     /// Members that the schema does not name.

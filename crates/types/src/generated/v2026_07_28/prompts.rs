@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `completion/complete` request.
+///
 /// `CompleteRequest` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -10,9 +12,9 @@ use crate::support::*;
 pub struct CompleteRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::CompletionComplete,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: CompleteRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -71,15 +73,15 @@ deserialize!(CompleteRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CompleteRequestParams {
-    /// `ref`.
+    /// The prompt or resource template that the argument belongs to. `ref` in 2026-07-28.
     #[serde(rename = "ref")]
     pub reference: CompleteReference,
-    /// `argument`.
+    /// The argument being typed, and its text so far. `argument` in 2026-07-28.
     pub argument: CompleteArgument,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     pub meta: Object,
-    /// `context`.
+    /// What is already known that may narrow the suggestions. `context` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub context: Option<CompleteContext>,
     /// Members that the schema does not name.
@@ -159,18 +161,20 @@ impl Wire for CompleteRequestParams {
 
 deserialize!(CompleteRequestParams);
 
+/// A server's ideas for finishing an argument.
+///
 /// `CompleteResult` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CompleteResult {
-    /// `completion`.
+    /// The suggestions, and how many more there are. `completion` in 2026-07-28.
     pub completion: Completion,
-    /// `resultType`.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -231,15 +235,17 @@ impl Wire for CompleteResult {
 
 deserialize!(CompleteResult);
 
+/// The whole reply to a `completion/complete` that went well.
+///
 /// `CompleteResultResponse` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CompleteResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2026-07-28.
     pub result: CompleteResult,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -292,13 +298,13 @@ deserialize!(CompleteResultResponse);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Completion {
-    /// `values`.
+    /// The suggestions, 100 at most. `values` in 2026-07-28.
     pub values: Vec<String>,
-    /// `hasMore`.
+    /// Whether some matches were left out. `hasMore` in 2026-07-28.
     #[serde(rename = "hasMore")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub has_more: Option<bool>,
-    /// `total`.
+    /// How many matches exist, counting those left out. `total` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total: Option<i64>,
     /// Members that the schema does not name.
@@ -346,6 +352,8 @@ impl Wire for Completion {
 
 deserialize!(Completion);
 
+/// The whole `prompts/get` request.
+///
 /// `GetPromptRequest` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -353,9 +361,9 @@ deserialize!(Completion);
 pub struct GetPromptRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::PromptsGet,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: GetPromptRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -407,24 +415,26 @@ impl Wire for GetPromptRequest {
 
 deserialize!(GetPromptRequest);
 
+/// Which prompt to fill in, and with what.
+///
 /// `GetPromptRequestParams` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GetPromptRequestParams {
-    /// `name`.
+    /// Which prompt to fill in. `name` in 2026-07-28.
     pub name: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     pub meta: Object,
-    /// `arguments`.
+    /// The values for the prompt's blanks, by name. `arguments` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments: Option<BTreeMap<String, String>>,
-    /// `inputResponses`.
+    /// Answers to the server's `inputRequests`, under the same keys. `inputResponses` in 2026-07-28.
     #[serde(rename = "inputResponses")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input_responses: Option<BTreeMap<String, InputResponse>>,
-    /// `requestState`.
+    /// The opaque state from the server's last reply, sent back unchanged. `requestState` in 2026-07-28.
     #[serde(rename = "requestState")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_state: Option<String>,
@@ -514,16 +524,16 @@ deserialize!(GetPromptRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GetPromptResult {
-    /// `messages`.
+    /// The turns that make up the prompt. `messages` in 2026-07-28.
     pub messages: Vec<PromptMessage>,
-    /// `description`.
+    /// Prose that explains what this is for. `description` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `resultType`.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -590,15 +600,17 @@ impl Wire for GetPromptResult {
 
 deserialize!(GetPromptResult);
 
+/// The whole reply to a `prompts/get` that went well.
+///
 /// `GetPromptResultResponse` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GetPromptResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2026-07-28.
     pub result: GetPromptResultResponseResult,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -650,15 +662,17 @@ impl Wire for GetPromptResultResponse {
 
 deserialize!(GetPromptResultResponse);
 
+/// The outcome of `prompts/get`, or questions to answer first.
+///
 /// `GetPromptResultResponseResult` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum GetPromptResultResponseResult {
-    /// `InputRequiredResult`.
+    /// A reply that asks the client to answer questions and try again. `InputRequiredResult` in 2026-07-28.
     InputRequired(InputRequiredResult),
-    /// `GetPromptResult`.
+    /// A prompt, filled in. `GetPromptResult` in 2026-07-28.
     GetPrompt(GetPromptResult),
 }
 
@@ -699,6 +713,8 @@ impl Wire for GetPromptResultResponseResult {
 
 deserialize!(GetPromptResultResponseResult);
 
+/// The whole `prompts/list` request.
+///
 /// `ListPromptsRequest` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -706,9 +722,9 @@ deserialize!(GetPromptResultResponseResult);
 pub struct ListPromptsRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::PromptsList,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: PaginatedRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -760,30 +776,32 @@ impl Wire for ListPromptsRequest {
 
 deserialize!(ListPromptsRequest);
 
+/// One page of a server's prompts.
+///
 /// `ListPromptsResult` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListPromptsResult {
-    /// `prompts`.
+    /// The prompts on this page. `prompts` in 2026-07-28.
     pub prompts: Vec<Prompt>,
-    /// `cacheScope`.
+    /// Who may be served a cached copy of this result. `cacheScope` in 2026-07-28.
     #[serde(rename = "cacheScope")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_scope: Option<CacheScope>,
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2026-07-28.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `resultType`.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `ttlMs`.
+    /// How long this result stays fresh, in milliseconds; 0 means not at all. `ttlMs` in 2026-07-28.
     #[serde(rename = "ttlMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -856,15 +874,17 @@ impl Wire for ListPromptsResult {
 
 deserialize!(ListPromptsResult);
 
+/// The whole reply to a `prompts/list` that went well.
+///
 /// `ListPromptsResultResponse` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListPromptsResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2026-07-28.
     pub result: ListPromptsResult,
     /// Members that the schema does not name.
     #[serde(flatten)]

@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `resources/templates/list` request.
+///
 /// `ListResourceTemplatesRequest` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -10,9 +12,9 @@ use crate::support::*;
 pub struct ListResourceTemplatesRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::ResourcesTemplatesList,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: PaginatedRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -64,31 +66,33 @@ impl Wire for ListResourceTemplatesRequest {
 
 deserialize!(ListResourceTemplatesRequest);
 
+/// One page of a server's resource templates.
+///
 /// `ListResourceTemplatesResult` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListResourceTemplatesResult {
-    /// `resourceTemplates`.
+    /// The templates on this page. `resourceTemplates` in 2026-07-28.
     #[serde(rename = "resourceTemplates")]
     pub resource_templates: Vec<ResourceTemplate>,
-    /// `cacheScope`.
+    /// Who may be served a cached copy of this result. `cacheScope` in 2026-07-28.
     #[serde(rename = "cacheScope")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_scope: Option<CacheScope>,
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2026-07-28.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `resultType`.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `ttlMs`.
+    /// How long this result stays fresh, in milliseconds; 0 means not at all. `ttlMs` in 2026-07-28.
     #[serde(rename = "ttlMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -161,15 +165,17 @@ impl Wire for ListResourceTemplatesResult {
 
 deserialize!(ListResourceTemplatesResult);
 
+/// The whole reply to a `resources/templates/list` that went well.
+///
 /// `ListResourceTemplatesResultResponse` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListResourceTemplatesResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2026-07-28.
     pub result: ListResourceTemplatesResult,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -218,6 +224,8 @@ impl Wire for ListResourceTemplatesResultResponse {
 
 deserialize!(ListResourceTemplatesResultResponse);
 
+/// The whole `resources/list` request.
+///
 /// `ListResourcesRequest` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -225,9 +233,9 @@ deserialize!(ListResourceTemplatesResultResponse);
 pub struct ListResourcesRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::ResourcesList,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: PaginatedRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -279,30 +287,32 @@ impl Wire for ListResourcesRequest {
 
 deserialize!(ListResourcesRequest);
 
+/// One page of a server's resources.
+///
 /// `ListResourcesResult` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListResourcesResult {
-    /// `resources`.
+    /// The resources on this page. `resources` in 2026-07-28.
     pub resources: Vec<Resource>,
-    /// `cacheScope`.
+    /// Who may be served a cached copy of this result. `cacheScope` in 2026-07-28.
     #[serde(rename = "cacheScope")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_scope: Option<CacheScope>,
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2026-07-28.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `resultType`.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `ttlMs`.
+    /// How long this result stays fresh, in milliseconds; 0 means not at all. `ttlMs` in 2026-07-28.
     #[serde(rename = "ttlMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -375,15 +385,17 @@ impl Wire for ListResourcesResult {
 
 deserialize!(ListResourcesResult);
 
+/// The whole reply to a `resources/list` that went well.
+///
 /// `ListResourcesResultResponse` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListResourcesResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2026-07-28.
     pub result: ListResourcesResult,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -429,6 +441,8 @@ impl Wire for ListResourcesResultResponse {
 
 deserialize!(ListResourcesResultResponse);
 
+/// The whole `resources/read` request.
+///
 /// `ReadResourceRequest` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -436,9 +450,9 @@ deserialize!(ListResourcesResultResponse);
 pub struct ReadResourceRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::ResourcesRead,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: ReadResourceRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -490,21 +504,23 @@ impl Wire for ReadResourceRequest {
 
 deserialize!(ReadResourceRequest);
 
+/// Which resource to fetch.
+///
 /// `ReadResourceRequestParams` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ReadResourceRequestParams {
-    /// `uri`.
+    /// The address of the resource. `uri` in 2026-07-28.
     pub uri: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     pub meta: Object,
-    /// `inputResponses`.
+    /// Answers to the server's `inputRequests`, under the same keys. `inputResponses` in 2026-07-28.
     #[serde(rename = "inputResponses")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input_responses: Option<BTreeMap<String, InputResponse>>,
-    /// `requestState`.
+    /// The opaque state from the server's last reply, sent back unchanged. `requestState` in 2026-07-28.
     #[serde(rename = "requestState")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_state: Option<String>,
@@ -591,21 +607,21 @@ deserialize!(ReadResourceRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ReadResourceResult {
-    /// `contents`.
+    /// The text or bytes found, in one or more parts. `contents` in 2026-07-28.
     pub contents: Vec<AnyResourceContents>,
-    /// `cacheScope`.
+    /// Who may be served a cached copy of this result. `cacheScope` in 2026-07-28.
     #[serde(rename = "cacheScope")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_scope: Option<CacheScope>,
-    /// `resultType`.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `ttlMs`.
+    /// How long this result stays fresh, in milliseconds; 0 means not at all. `ttlMs` in 2026-07-28.
     #[serde(rename = "ttlMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -675,15 +691,17 @@ impl Wire for ReadResourceResult {
 
 deserialize!(ReadResourceResult);
 
+/// The whole reply to a `resources/read` that went well.
+///
 /// `ReadResourceResultResponse` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ReadResourceResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2026-07-28.
     pub result: ReadResourceResultResponseResult,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -735,15 +753,17 @@ impl Wire for ReadResourceResultResponse {
 
 deserialize!(ReadResourceResultResponse);
 
+/// The outcome of `resources/read`, or questions to answer first.
+///
 /// `ReadResourceResultResponseResult` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum ReadResourceResultResponseResult {
-    /// `InputRequiredResult`.
+    /// A reply that asks the client to answer questions and try again. `InputRequiredResult` in 2026-07-28.
     InputRequired(InputRequiredResult),
-    /// `ReadResourceResult`.
+    /// The contents found at a URI. `ReadResourceResult` in 2026-07-28.
     ReadResource(ReadResourceResult),
 }
 
@@ -784,14 +804,16 @@ impl Wire for ReadResourceResultResponseResult {
 
 deserialize!(ReadResourceResultResponseResult);
 
+/// The arguments of any request about a single resource.
+///
 /// `ResourceRequestParams` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ResourceRequestParams {
-    /// `uri`.
+    /// The address of the resource. `uri` in 2026-07-28.
     pub uri: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     pub meta: Object,
     /// Members that the schema does not name.

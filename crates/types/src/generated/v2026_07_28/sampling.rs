@@ -3,13 +3,15 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `sampling/createMessage` request.
+///
 /// `CreateMessageRequest` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CreateMessageRequest {
     pub(crate) method: tag::SamplingCreateMessage,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: CreateMessageRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -62,38 +64,38 @@ deserialize!(CreateMessageRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CreateMessageRequestParams {
-    /// `maxTokens`.
+    /// The longest reply wanted, in tokens. `maxTokens` in 2026-07-28.
     #[serde(rename = "maxTokens")]
     pub max_tokens: i64,
-    /// `messages`.
+    /// The conversation so far, oldest turn first. `messages` in 2026-07-28.
     pub messages: Vec<SamplingMessage>,
-    /// `includeContext`.
+    /// Which servers' context to add to the prompt; `none` by default. `includeContext` in 2026-07-28.
     #[serde(rename = "includeContext")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub include_context: Option<IncludeContext>,
-    /// `metadata`.
+    /// Vendor settings for whoever runs the model. `metadata` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metadata: Option<Object>,
-    /// `modelPreferences`.
+    /// Advice on which model to pick. `modelPreferences` in 2026-07-28.
     #[serde(rename = "modelPreferences")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model_preferences: Option<ModelPreferences>,
-    /// `stopSequences`.
+    /// Strings that end the reply when the model writes one. `stopSequences` in 2026-07-28.
     #[serde(rename = "stopSequences")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop_sequences: Option<Vec<String>>,
-    /// `systemPrompt`.
+    /// Standing orders for the model, which the client is free to alter or drop. `systemPrompt` in 2026-07-28.
     #[serde(rename = "systemPrompt")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub system_prompt: Option<String>,
-    /// `temperature`.
+    /// How random the reply should be; lower is more predictable. `temperature` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub temperature: Option<Number>,
-    /// `toolChoice`.
+    /// Whether the model may, must or must not call tools; `auto` by default. `toolChoice` in 2026-07-28.
     #[serde(rename = "toolChoice")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_choice: Option<ToolChoice>,
-    /// `tools`.
+    /// The tools on offer to the model. `tools` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<Vec<Tool>>,
     /// Members that the schema does not name.
@@ -177,17 +179,17 @@ deserialize!(CreateMessageRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CreateMessageResult {
-    /// `role`.
+    /// Who speaks in this turn, normally the assistant. `role` in 2026-07-28.
     pub role: Role,
-    /// `content`.
+    /// What the model said. `content` in 2026-07-28.
     pub content: SamplingContent,
-    /// `model`.
+    /// Which model wrote the reply. `model` in 2026-07-28.
     pub model: String,
-    /// `stopReason`.
+    /// Why the reply ended, such as `endTurn`, `maxTokens` or `toolUse`. `stopReason` in 2026-07-28.
     #[serde(rename = "stopReason")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop_reason: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -245,23 +247,25 @@ impl Wire for CreateMessageResult {
 
 deserialize!(CreateMessageResult);
 
+/// All that is said in one turn with a language model.
+///
 /// `SamplingContent` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum SamplingContent {
-    /// `TextContent`.
+    /// Plain text. `TextContent` in 2026-07-28.
     Text(TextContent),
-    /// `ImageContent`.
+    /// A picture, in base64. `ImageContent` in 2026-07-28.
     Image(ImageContent),
-    /// `AudioContent`.
+    /// A sound, in base64. `AudioContent` in 2026-07-28.
     Audio(AudioContent),
-    /// `ToolUseContent`.
+    /// A model's wish to have a tool run. `ToolUseContent` in 2026-07-28.
     ToolUse(ToolUseContent),
-    /// `ToolResultContent`.
+    /// A tool's output, handed to the model that called for it. `ToolResultContent` in 2026-07-28.
     ToolResult(ToolResultContent),
-    /// `[SamplingMessageContentBlock]`.
+    /// `[SamplingMessageContentBlock]` in 2026-07-28.
     List(Vec<SamplingMessageContentBlock>),
 }
 
@@ -353,11 +357,11 @@ deserialize!(SamplingContent);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SamplingMessage {
-    /// `role`.
+    /// Who speaks in this turn. `role` in 2026-07-28.
     pub role: Role,
-    /// `content`.
+    /// What is said in this turn. `content` in 2026-07-28.
     pub content: SamplingContent,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -405,21 +409,23 @@ impl Wire for SamplingMessage {
 
 deserialize!(SamplingMessage);
 
+/// One piece of a turn with a language model.
+///
 /// `SamplingMessageContentBlock` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum SamplingMessageContentBlock {
-    /// `TextContent`.
+    /// Plain text. `TextContent` in 2026-07-28.
     Text(TextContent),
-    /// `ImageContent`.
+    /// A picture, in base64. `ImageContent` in 2026-07-28.
     Image(ImageContent),
-    /// `AudioContent`.
+    /// A sound, in base64. `AudioContent` in 2026-07-28.
     Audio(AudioContent),
-    /// `ToolUseContent`.
+    /// A model's wish to have a tool run. `ToolUseContent` in 2026-07-28.
     ToolUse(ToolUseContent),
-    /// `ToolResultContent`.
+    /// A tool's output, handed to the model that called for it. `ToolResultContent` in 2026-07-28.
     ToolResult(ToolResultContent),
 }
 
@@ -496,6 +502,8 @@ impl Wire for SamplingMessageContentBlock {
 
 deserialize!(SamplingMessageContentBlock);
 
+/// A tool's output, handed to the model that called for it.
+///
 /// `ToolResultContent` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -503,20 +511,20 @@ deserialize!(SamplingMessageContentBlock);
 pub struct ToolResultContent {
     #[serde(rename = "type")]
     pub(crate) kind: tag::ToolResult,
-    /// `content`.
+    /// The tool's output as text, media and resources. `content` in 2026-07-28.
     pub content: Vec<ContentBlock>,
-    /// `toolUseId`.
+    /// The `id` of the call that this answers. `toolUseId` in 2026-07-28.
     #[serde(rename = "toolUseId")]
     pub tool_use_id: String,
-    /// `isError`.
+    /// Whether the tool failed; false by default. `isError` in 2026-07-28.
     #[serde(rename = "isError")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub is_error: Option<bool>,
-    /// `structuredContent`.
+    /// The tool's output as JSON, fitting its `outputSchema` if it has one. `structuredContent` in 2026-07-28.
     #[serde(rename = "structuredContent")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub structured_content: Option<Value>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,

@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `notifications/prompts/list_changed` notification.
+///
 /// `PromptListChangedNotification` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -10,7 +12,7 @@ use crate::support::*;
 pub struct PromptListChangedNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsPromptsListChanged,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<NotificationParams>,
     /// Members that the schema does not name.
@@ -60,6 +62,8 @@ impl Wire for PromptListChangedNotification {
 
 deserialize!(PromptListChangedNotification);
 
+/// The whole `notifications/resources/list_changed` notification.
+///
 /// `ResourceListChangedNotification` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -67,7 +71,7 @@ deserialize!(PromptListChangedNotification);
 pub struct ResourceListChangedNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsResourcesListChanged,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<NotificationParams>,
     /// Members that the schema does not name.
@@ -117,6 +121,8 @@ impl Wire for ResourceListChangedNotification {
 
 deserialize!(ResourceListChangedNotification);
 
+/// The whole `notifications/resources/updated` notification.
+///
 /// `ResourceUpdatedNotification` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -124,7 +130,7 @@ deserialize!(ResourceListChangedNotification);
 pub struct ResourceUpdatedNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsResourcesUpdated,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: ResourceUpdatedNotificationParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -176,14 +182,16 @@ impl Wire for ResourceUpdatedNotification {
 
 deserialize!(ResourceUpdatedNotification);
 
+/// Which watched resource has changed.
+///
 /// `ResourceUpdatedNotificationParams` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ResourceUpdatedNotificationParams {
-    /// `uri`.
+    /// The address of what changed, which may lie below the one watched. `uri` in 2026-07-28.
     pub uri: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -248,19 +256,19 @@ deserialize!(ResourceUpdatedNotificationParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SubscriptionFilter {
-    /// `promptsListChanged`.
+    /// Whether to hear when the set of prompts changes; false by default. `promptsListChanged` in 2026-07-28.
     #[serde(rename = "promptsListChanged")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompts_list_changed: Option<bool>,
-    /// `resourceSubscriptions`.
+    /// The addresses of the resources to watch. `resourceSubscriptions` in 2026-07-28.
     #[serde(rename = "resourceSubscriptions")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resource_subscriptions: Option<Vec<String>>,
-    /// `resourcesListChanged`.
+    /// Whether to hear when the set of resources changes; false by default. `resourcesListChanged` in 2026-07-28.
     #[serde(rename = "resourcesListChanged")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resources_list_changed: Option<bool>,
-    /// `toolsListChanged`.
+    /// Whether to hear when the set of tools changes; false by default. `toolsListChanged` in 2026-07-28.
     #[serde(rename = "toolsListChanged")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools_list_changed: Option<bool>,
@@ -314,6 +322,8 @@ impl Wire for SubscriptionFilter {
 
 deserialize!(SubscriptionFilter);
 
+/// The whole `notifications/subscriptions/acknowledged` notification.
+///
 /// `SubscriptionsAcknowledgedNotification` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -321,7 +331,7 @@ deserialize!(SubscriptionFilter);
 pub struct SubscriptionsAcknowledgedNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsSubscriptionsAcknowledged,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: SubscriptionsAcknowledgedNotificationParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -373,14 +383,16 @@ impl Wire for SubscriptionsAcknowledgedNotification {
 
 deserialize!(SubscriptionsAcknowledgedNotification);
 
+/// A server's word on what a new subscription will deliver.
+///
 /// `SubscriptionsAcknowledgedNotificationParams` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SubscriptionsAcknowledgedNotificationParams {
-    /// `notifications`.
+    /// Which of the wanted notices will really be sent. `notifications` in 2026-07-28.
     pub notifications: SubscriptionFilter,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -441,6 +453,8 @@ impl Wire for SubscriptionsAcknowledgedNotificationParams {
 
 deserialize!(SubscriptionsAcknowledgedNotificationParams);
 
+/// The whole `subscriptions/listen` request.
+///
 /// `SubscriptionsListenRequest` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -448,9 +462,9 @@ deserialize!(SubscriptionsAcknowledgedNotificationParams);
 pub struct SubscriptionsListenRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::SubscriptionsListen,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: SubscriptionsListenRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -502,14 +516,16 @@ impl Wire for SubscriptionsListenRequest {
 
 deserialize!(SubscriptionsListenRequest);
 
+/// What a client wants to hear about on a new stream.
+///
 /// `SubscriptionsListenRequestParams` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SubscriptionsListenRequestParams {
-    /// `notifications`.
+    /// The notices wanted; no others will be sent. `notifications` in 2026-07-28.
     pub notifications: SubscriptionFilter,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     pub meta: Object,
     /// Members that the schema does not name.
@@ -582,15 +598,17 @@ impl Wire for SubscriptionsListenRequestParams {
 
 deserialize!(SubscriptionsListenRequestParams);
 
+/// The last word on a subscription that the server closes in good order.
+///
 /// `SubscriptionsListenResult` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SubscriptionsListenResult {
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     pub meta: Object,
-    /// `resultType`.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
@@ -652,15 +670,17 @@ impl Wire for SubscriptionsListenResult {
 
 deserialize!(SubscriptionsListenResult);
 
+/// The well-known keys in the `_meta` of a subscription's closing reply.
+///
 /// `SubscriptionsListenResultMetaObject` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SubscriptionsListenResultMetaObject {
-    /// `io.modelcontextprotocol/subscriptionId`.
+    /// Which subscription is now over, by its request `id`. `io.modelcontextprotocol/subscriptionId` in 2026-07-28.
     #[serde(rename = "io.modelcontextprotocol/subscriptionId")]
     pub subscription_id: Id,
-    /// `io.modelcontextprotocol/serverInfo`.
+    /// Which server program answered. `io.modelcontextprotocol/serverInfo` in 2026-07-28.
     #[serde(rename = "io.modelcontextprotocol/serverInfo")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub server_info: Option<Implementation>,
@@ -708,15 +728,17 @@ impl Wire for SubscriptionsListenResultMetaObject {
 
 deserialize!(SubscriptionsListenResultMetaObject);
 
+/// The whole reply to a `subscriptions/listen` that went well.
+///
 /// `SubscriptionsListenResultResponse` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SubscriptionsListenResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2026-07-28.
     pub result: SubscriptionsListenResult,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -765,6 +787,8 @@ impl Wire for SubscriptionsListenResultResponse {
 
 deserialize!(SubscriptionsListenResultResponse);
 
+/// The whole `notifications/tools/list_changed` notification.
+///
 /// `ToolListChangedNotification` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -772,7 +796,7 @@ deserialize!(SubscriptionsListenResultResponse);
 pub struct ToolListChangedNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsToolsListChanged,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<NotificationParams>,
     /// Members that the schema does not name.

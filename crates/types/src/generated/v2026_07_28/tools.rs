@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `tools/call` request.
+///
 /// `CallToolRequest` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -10,9 +12,9 @@ use crate::support::*;
 pub struct CallToolRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::ToolsCall,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: CallToolRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -71,19 +73,19 @@ deserialize!(CallToolRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CallToolRequestParams {
-    /// `name`.
+    /// Which tool to run. `name` in 2026-07-28.
     pub name: String,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     pub meta: Object,
-    /// `arguments`.
+    /// The tool's input, fitting its `inputSchema`. `arguments` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub arguments: Option<Object>,
-    /// `inputResponses`.
+    /// Answers to the server's `inputRequests`, under the same keys. `inputResponses` in 2026-07-28.
     #[serde(rename = "inputResponses")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub input_responses: Option<BTreeMap<String, InputResponse>>,
-    /// `requestState`.
+    /// The opaque state from the server's last reply, sent back unchanged. `requestState` in 2026-07-28.
     #[serde(rename = "requestState")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request_state: Option<String>,
@@ -173,21 +175,21 @@ deserialize!(CallToolRequestParams);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CallToolResult {
-    /// `content`.
+    /// The tool's output as text, media and resources. `content` in 2026-07-28.
     pub content: Vec<ContentBlock>,
-    /// `isError`.
+    /// Whether the tool failed; false by default. `isError` in 2026-07-28.
     #[serde(rename = "isError")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub is_error: Option<bool>,
-    /// `resultType`.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `structuredContent`.
+    /// The tool's output as JSON, fitting its `outputSchema` if it has one. `structuredContent` in 2026-07-28.
     #[serde(rename = "structuredContent")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub structured_content: Option<Value>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -257,15 +259,17 @@ impl Wire for CallToolResult {
 
 deserialize!(CallToolResult);
 
+/// The whole reply to a `tools/call` that went well.
+///
 /// `CallToolResultResponse` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CallToolResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2026-07-28.
     pub result: CallToolResultResponseResult,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -317,15 +321,17 @@ impl Wire for CallToolResultResponse {
 
 deserialize!(CallToolResultResponse);
 
+/// The outcome of `tools/call`, or questions to answer first.
+///
 /// `CallToolResultResponseResult` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum CallToolResultResponseResult {
-    /// `InputRequiredResult`.
+    /// A reply that asks the client to answer questions and try again. `InputRequiredResult` in 2026-07-28.
     InputRequired(InputRequiredResult),
-    /// `CallToolResult`.
+    /// What a tool gave back, or why it failed. `CallToolResult` in 2026-07-28.
     CallTool(CallToolResult),
 }
 
@@ -366,6 +372,8 @@ impl Wire for CallToolResultResponseResult {
 
 deserialize!(CallToolResultResponseResult);
 
+/// The whole `tools/list` request.
+///
 /// `ListToolsRequest` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -373,9 +381,9 @@ deserialize!(CallToolResultResponseResult);
 pub struct ListToolsRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::ToolsList,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: PaginatedRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -434,25 +442,25 @@ deserialize!(ListToolsRequest);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListToolsResult {
-    /// `tools`.
+    /// The tools on this page. `tools` in 2026-07-28.
     pub tools: Vec<Tool>,
-    /// `cacheScope`.
+    /// Who may be served a cached copy of this result. `cacheScope` in 2026-07-28.
     #[serde(rename = "cacheScope")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_scope: Option<CacheScope>,
-    /// `nextCursor`.
+    /// The `cursor` that fetches the next page; absent on the last one. `nextCursor` in 2026-07-28.
     #[serde(rename = "nextCursor")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
-    /// `resultType`.
+    /// Which kind of result this is; taken as `complete` if absent. `resultType` in 2026-07-28.
     #[serde(rename = "resultType")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub result_type: Option<String>,
-    /// `ttlMs`.
+    /// How long this result stays fresh, in milliseconds; 0 means not at all. `ttlMs` in 2026-07-28.
     #[serde(rename = "ttlMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -522,15 +530,17 @@ impl Wire for ListToolsResult {
 
 deserialize!(ListToolsResult);
 
+/// The whole reply to a `tools/list` that went well.
+///
 /// `ListToolsResultResponse` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListToolsResultResponse {
     pub(crate) jsonrpc: tag::V20,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` in 2026-07-28.
     pub id: Id,
-    /// `result`.
+    /// What the request produced. `result` in 2026-07-28.
     pub result: ListToolsResult,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -583,28 +593,28 @@ deserialize!(ListToolsResultResponse);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Tool {
-    /// `name`.
+    /// The name that programs know this by, also shown if there is no title. `name` in 2026-07-28.
     pub name: String,
-    /// `inputSchema`.
+    /// The JSON Schema that the arguments have to fit. `inputSchema` in 2026-07-28.
     #[serde(rename = "inputSchema")]
     pub input_schema: Object,
-    /// `annotations`.
+    /// Unverified hints on what the tool does to the world. `annotations` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub annotations: Option<ToolAnnotations>,
-    /// `description`.
+    /// Tells the model what the tool does and when to use it. `description` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// `icons`.
+    /// Pictures to show beside the name. `icons` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub icons: Option<Vec<Icon>>,
-    /// `outputSchema`.
+    /// The JSON Schema that `structuredContent` will fit. `outputSchema` in 2026-07-28.
     #[serde(rename = "outputSchema")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_schema: Option<Object>,
-    /// `title`.
+    /// A label to show to people. `title` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,

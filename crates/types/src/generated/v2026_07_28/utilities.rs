@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `notifications/cancelled` notification.
+///
 /// `CancelledNotification` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -10,7 +12,7 @@ use crate::support::*;
 pub struct CancelledNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsCancelled,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: CancelledNotificationParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -59,18 +61,20 @@ impl Wire for CancelledNotification {
 
 deserialize!(CancelledNotification);
 
+/// Which request to give up on, and why.
+///
 /// `CancelledNotificationParams` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CancelledNotificationParams {
-    /// `requestId`.
+    /// Which request to give up on. `requestId` in 2026-07-28.
     #[serde(rename = "requestId")]
     pub request_id: Id,
-    /// `reason`.
+    /// Why the answer is no longer wanted. `reason` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -131,6 +135,8 @@ impl Wire for CancelledNotificationParams {
 
 deserialize!(CancelledNotificationParams);
 
+/// The whole `notifications/message` notification.
+///
 /// `LoggingMessageNotification` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -138,7 +144,7 @@ deserialize!(CancelledNotificationParams);
 pub struct LoggingMessageNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsMessage,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: LoggingMessageNotificationParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -187,19 +193,21 @@ impl Wire for LoggingMessageNotification {
 
 deserialize!(LoggingMessageNotification);
 
+/// One entry of a server's log.
+///
 /// `LoggingMessageNotificationParams` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LoggingMessageNotificationParams {
-    /// `level`.
+    /// How grave the entry is. `level` in 2026-07-28.
     pub level: LoggingLevel,
-    /// `data`.
+    /// The entry itself: text or any other JSON. `data` in 2026-07-28.
     pub data: Value,
-    /// `logger`.
+    /// Which part of the server wrote the entry. `logger` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub logger: Option<String>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -263,6 +271,8 @@ impl Wire for LoggingMessageNotificationParams {
 
 deserialize!(LoggingMessageNotificationParams);
 
+/// The whole `notifications/progress` notification.
+///
 /// `ProgressNotification` in 2026-07-28 ([specification](https://modelcontextprotocol.io/specification/2026-07-28)).
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -270,7 +280,7 @@ deserialize!(LoggingMessageNotificationParams);
 pub struct ProgressNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsProgress,
-    /// `params`.
+    /// The arguments that go with the method. `params` in 2026-07-28.
     pub params: ProgressNotificationParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -326,18 +336,18 @@ deserialize!(ProgressNotification);
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ProgressNotificationParams {
-    /// `progressToken`.
+    /// The tag of the request that this report is about. `progressToken` in 2026-07-28.
     #[serde(rename = "progressToken")]
     pub progress_token: Id,
-    /// `progress`.
+    /// How much is done, in any unit; it grows with each report. `progress` in 2026-07-28.
     pub progress: Number,
-    /// `message`.
+    /// A note for people on what is happening now. `message` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// `total`.
+    /// The value that `progress` will have at the end. `total` in 2026-07-28.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total: Option<Number>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` in 2026-07-28.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,

@@ -2,7 +2,7 @@
 
 use super::super::*;
 use crate::{Method, Notification, Request, support::*};
-use tasks as types;
+use v2026_07_28 as types;
 
 /// The `notifications/tasks` notification.
 #[derive(Clone, Copy, Debug)]
@@ -72,6 +72,7 @@ impl Request for UpdateTask {
     type Result = types::UpdateTaskResult;
 }
 
+#[allow(dead_code)]
 pub(crate) static ALL: &[MethodInfo] = &[
     MethodInfo::new(
         "notifications/tasks",

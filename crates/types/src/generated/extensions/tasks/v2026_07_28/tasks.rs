@@ -3,6 +3,8 @@
 use super::*;
 use crate::support::*;
 
+/// The whole `tasks/cancel` request.
+///
 /// `CancelTaskRequest` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -10,9 +12,9 @@ use crate::support::*;
 pub struct CancelTaskRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::TasksCancel,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` on the wire.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` on the wire.
     pub params: CancelTaskRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -64,12 +66,14 @@ impl Wire for CancelTaskRequest {
 
 deserialize!(CancelTaskRequest);
 
+/// Which task to stop.
+///
 /// `CancelTaskRequestParams` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CancelTaskRequestParams {
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
     /// Members that the schema does not name.
@@ -108,6 +112,8 @@ impl Wire for CancelTaskRequestParams {
 
 deserialize!(CancelTaskRequestParams);
 
+/// The reply to an attempt to stop a task.
+///
 /// `CancelTaskResult` in the extension's schema.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -115,7 +121,7 @@ deserialize!(CancelTaskRequestParams);
 pub struct CancelTaskResult {
     #[serde(rename = "resultType")]
     pub(crate) result_type: tag::Complete,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` on the wire.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -132,6 +138,11 @@ impl CancelTaskResult {
             meta: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `meta`.
+    pub fn with_meta(mut self, meta: Object) -> Self {
+        self.meta = Some(meta);
+        self
     }
 }
 
@@ -173,30 +184,32 @@ impl Wire for CancelTaskResult {
 
 deserialize!(CancelTaskResult);
 
+/// A task that was called off.
+///
 /// `CancelledTask` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CancelledTask {
     pub(crate) status: tag::Cancelled,
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` on the wire.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` on the wire.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `pollIntervalMs`.
+    /// How long to wait between status checks, in milliseconds. `pollIntervalMs` on the wire.
     #[serde(rename = "pollIntervalMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval_ms: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` on the wire.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttlMs`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttlMs` on the wire.
     #[serde(rename = "ttlMs")]
     pub ttl_ms: Option<i64>,
     /// Members that the schema does not name.
@@ -221,6 +234,21 @@ impl CancelledTask {
             ttl_ms: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `poll_interval_ms`.
+    pub fn with_poll_interval_ms(mut self, poll_interval_ms: i64) -> Self {
+        self.poll_interval_ms = Some(poll_interval_ms);
+        self
+    }
+    /// Sets `status_message`.
+    pub fn with_status_message(mut self, status_message: impl Into<String>) -> Self {
+        self.status_message = Some(status_message.into());
+        self
+    }
+    /// Sets `ttl_ms`.
+    pub fn with_ttl_ms(mut self, ttl_ms: i64) -> Self {
+        self.ttl_ms = Some(ttl_ms);
+        self
     }
 }
 
@@ -263,32 +291,34 @@ impl Wire for CancelledTask {
 
 deserialize!(CancelledTask);
 
+/// A task that has finished.
+///
 /// `CompletedTask` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CompletedTask {
     pub(crate) status: tag::Completed,
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` on the wire.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` on the wire.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `result`.
+    /// What the request produced. `result` on the wire.
     pub result: Object,
-    /// `pollIntervalMs`.
+    /// How long to wait between status checks, in milliseconds. `pollIntervalMs` on the wire.
     #[serde(rename = "pollIntervalMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval_ms: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` on the wire.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttlMs`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttlMs` on the wire.
     #[serde(rename = "ttlMs")]
     pub ttl_ms: Option<i64>,
     /// Members that the schema does not name.
@@ -315,6 +345,21 @@ impl CompletedTask {
             ttl_ms: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `poll_interval_ms`.
+    pub fn with_poll_interval_ms(mut self, poll_interval_ms: i64) -> Self {
+        self.poll_interval_ms = Some(poll_interval_ms);
+        self
+    }
+    /// Sets `status_message`.
+    pub fn with_status_message(mut self, status_message: impl Into<String>) -> Self {
+        self.status_message = Some(status_message.into());
+        self
+    }
+    /// Sets `ttl_ms`.
+    pub fn with_ttl_ms(mut self, ttl_ms: i64) -> Self {
+        self.ttl_ms = Some(ttl_ms);
+        self
     }
 }
 
@@ -359,6 +404,8 @@ impl Wire for CompletedTask {
 
 deserialize!(CompletedTask);
 
+/// A reply that hands back a task to follow, in place of the outcome.
+///
 /// `CreateTaskResult` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -366,29 +413,29 @@ deserialize!(CompletedTask);
 pub struct CreateTaskResult {
     #[serde(rename = "resultType")]
     pub(crate) result_type: tag::Task,
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` on the wire.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` on the wire.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `status`.
+    /// The stage that the task has reached. `status` on the wire.
     pub status: TaskStatus,
-    /// `pollIntervalMs`.
+    /// How long to wait between status checks, in milliseconds. `pollIntervalMs` on the wire.
     #[serde(rename = "pollIntervalMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval_ms: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` on the wire.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttlMs`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttlMs` on the wire.
     #[serde(rename = "ttlMs")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` on the wire.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -417,6 +464,26 @@ impl CreateTaskResult {
             meta: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `poll_interval_ms`.
+    pub fn with_poll_interval_ms(mut self, poll_interval_ms: i64) -> Self {
+        self.poll_interval_ms = Some(poll_interval_ms);
+        self
+    }
+    /// Sets `status_message`.
+    pub fn with_status_message(mut self, status_message: impl Into<String>) -> Self {
+        self.status_message = Some(status_message.into());
+        self
+    }
+    /// Sets `ttl_ms`.
+    pub fn with_ttl_ms(mut self, ttl_ms: i64) -> Self {
+        self.ttl_ms = Some(ttl_ms);
+        self
+    }
+    /// Sets `meta`.
+    pub fn with_meta(mut self, meta: Object) -> Self {
+        self.meta = Some(meta);
+        self
     }
 }
 
@@ -476,21 +543,23 @@ impl Wire for CreateTaskResult {
 
 deserialize!(CreateTaskResult);
 
+/// A task's state, with its questions, result or error.
+///
 /// `DetailedTask` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum DetailedTask {
-    /// `WorkingTask`.
+    /// A task that is still running. `WorkingTask` on the wire.
     Working(WorkingTask),
-    /// `InputRequiredTask`.
+    /// A task that is waiting for answers. `InputRequiredTask` on the wire.
     InputRequired(InputRequiredTask),
-    /// `CompletedTask`.
+    /// A task that has finished. `CompletedTask` on the wire.
     Completed(CompletedTask),
-    /// `FailedTask`.
+    /// A task that ended in an error. `FailedTask` on the wire.
     Failed(FailedTask),
-    /// `CancelledTask`.
+    /// A task that was called off. `CancelledTask` on the wire.
     Cancelled(CancelledTask),
 }
 
@@ -555,32 +624,34 @@ impl Wire for DetailedTask {
 
 deserialize!(DetailedTask);
 
+/// A task that ended in an error.
+///
 /// `FailedTask` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct FailedTask {
     pub(crate) status: tag::Failed,
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` on the wire.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `error`.
+    /// What went wrong. `error` on the wire.
     pub error: ErrorObject,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` on the wire.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `pollIntervalMs`.
+    /// How long to wait between status checks, in milliseconds. `pollIntervalMs` on the wire.
     #[serde(rename = "pollIntervalMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval_ms: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` on the wire.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttlMs`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttlMs` on the wire.
     #[serde(rename = "ttlMs")]
     pub ttl_ms: Option<i64>,
     /// Members that the schema does not name.
@@ -607,6 +678,21 @@ impl FailedTask {
             ttl_ms: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `poll_interval_ms`.
+    pub fn with_poll_interval_ms(mut self, poll_interval_ms: i64) -> Self {
+        self.poll_interval_ms = Some(poll_interval_ms);
+        self
+    }
+    /// Sets `status_message`.
+    pub fn with_status_message(mut self, status_message: impl Into<String>) -> Self {
+        self.status_message = Some(status_message.into());
+        self
+    }
+    /// Sets `ttl_ms`.
+    pub fn with_ttl_ms(mut self, ttl_ms: i64) -> Self {
+        self.ttl_ms = Some(ttl_ms);
+        self
     }
 }
 
@@ -651,6 +737,8 @@ impl Wire for FailedTask {
 
 deserialize!(FailedTask);
 
+/// The whole `tasks/get` request.
+///
 /// `GetTaskRequest` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -658,9 +746,9 @@ deserialize!(FailedTask);
 pub struct GetTaskRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::TasksGet,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` on the wire.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` on the wire.
     pub params: GetTaskRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -709,12 +797,14 @@ impl Wire for GetTaskRequest {
 
 deserialize!(GetTaskRequest);
 
+/// Which task to check on.
+///
 /// `GetTaskRequestParams` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct GetTaskRequestParams {
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
     /// Members that the schema does not name.
@@ -753,21 +843,23 @@ impl Wire for GetTaskRequestParams {
 
 deserialize!(GetTaskRequestParams);
 
+/// How a task stands when it is checked.
+///
 /// `GetTaskResult` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum GetTaskResult {
-    /// `GetTaskResultWorking`.
+    /// The reply to `tasks/get` for a task that is still running. `GetTaskResultWorking` on the wire.
     Working(GetTaskResultWorking),
-    /// `GetTaskResultInputRequired`.
+    /// The reply to `tasks/get` for a task that is waiting for answers. `GetTaskResultInputRequired` on the wire.
     InputRequired(GetTaskResultInputRequired),
-    /// `GetTaskResultCompleted`.
+    /// The reply to `tasks/get` for a task that has finished. `GetTaskResultCompleted` on the wire.
     Completed(GetTaskResultCompleted),
-    /// `GetTaskResultFailed`.
+    /// The reply to `tasks/get` for a task that ended in an error. `GetTaskResultFailed` on the wire.
     Failed(GetTaskResultFailed),
-    /// `GetTaskResultCancelled`.
+    /// The reply to `tasks/get` for a task that was called off. `GetTaskResultCancelled` on the wire.
     Cancelled(GetTaskResultCancelled),
 }
 
@@ -832,6 +924,8 @@ impl Wire for GetTaskResult {
 
 deserialize!(GetTaskResult);
 
+/// The reply to `tasks/get` for a task that was called off.
+///
 /// `GetTaskResultCancelled` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -840,27 +934,27 @@ pub struct GetTaskResultCancelled {
     #[serde(rename = "resultType")]
     pub(crate) result_type: tag::Complete,
     pub(crate) status: tag::Cancelled,
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` on the wire.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` on the wire.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `pollIntervalMs`.
+    /// How long to wait between status checks, in milliseconds. `pollIntervalMs` on the wire.
     #[serde(rename = "pollIntervalMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval_ms: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` on the wire.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttlMs`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttlMs` on the wire.
     #[serde(rename = "ttlMs")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` on the wire.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -888,6 +982,26 @@ impl GetTaskResultCancelled {
             meta: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `poll_interval_ms`.
+    pub fn with_poll_interval_ms(mut self, poll_interval_ms: i64) -> Self {
+        self.poll_interval_ms = Some(poll_interval_ms);
+        self
+    }
+    /// Sets `status_message`.
+    pub fn with_status_message(mut self, status_message: impl Into<String>) -> Self {
+        self.status_message = Some(status_message.into());
+        self
+    }
+    /// Sets `ttl_ms`.
+    pub fn with_ttl_ms(mut self, ttl_ms: i64) -> Self {
+        self.ttl_ms = Some(ttl_ms);
+        self
+    }
+    /// Sets `meta`.
+    pub fn with_meta(mut self, meta: Object) -> Self {
+        self.meta = Some(meta);
+        self
     }
 }
 
@@ -947,6 +1061,8 @@ impl Wire for GetTaskResultCancelled {
 
 deserialize!(GetTaskResultCancelled);
 
+/// The reply to `tasks/get` for a task that has finished.
+///
 /// `GetTaskResultCompleted` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -955,29 +1071,29 @@ pub struct GetTaskResultCompleted {
     #[serde(rename = "resultType")]
     pub(crate) result_type: tag::Complete,
     pub(crate) status: tag::Completed,
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` on the wire.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` on the wire.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `result`.
+    /// What the request produced. `result` on the wire.
     pub result: Object,
-    /// `pollIntervalMs`.
+    /// How long to wait between status checks, in milliseconds. `pollIntervalMs` on the wire.
     #[serde(rename = "pollIntervalMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval_ms: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` on the wire.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttlMs`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttlMs` on the wire.
     #[serde(rename = "ttlMs")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` on the wire.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -1007,6 +1123,26 @@ impl GetTaskResultCompleted {
             meta: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `poll_interval_ms`.
+    pub fn with_poll_interval_ms(mut self, poll_interval_ms: i64) -> Self {
+        self.poll_interval_ms = Some(poll_interval_ms);
+        self
+    }
+    /// Sets `status_message`.
+    pub fn with_status_message(mut self, status_message: impl Into<String>) -> Self {
+        self.status_message = Some(status_message.into());
+        self
+    }
+    /// Sets `ttl_ms`.
+    pub fn with_ttl_ms(mut self, ttl_ms: i64) -> Self {
+        self.ttl_ms = Some(ttl_ms);
+        self
+    }
+    /// Sets `meta`.
+    pub fn with_meta(mut self, meta: Object) -> Self {
+        self.meta = Some(meta);
+        self
     }
 }
 
@@ -1068,6 +1204,8 @@ impl Wire for GetTaskResultCompleted {
 
 deserialize!(GetTaskResultCompleted);
 
+/// The reply to `tasks/get` for a task that ended in an error.
+///
 /// `GetTaskResultFailed` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1076,29 +1214,29 @@ pub struct GetTaskResultFailed {
     #[serde(rename = "resultType")]
     pub(crate) result_type: tag::Complete,
     pub(crate) status: tag::Failed,
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` on the wire.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `error`.
+    /// What went wrong. `error` on the wire.
     pub error: ErrorObject,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` on the wire.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `pollIntervalMs`.
+    /// How long to wait between status checks, in milliseconds. `pollIntervalMs` on the wire.
     #[serde(rename = "pollIntervalMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval_ms: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` on the wire.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttlMs`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttlMs` on the wire.
     #[serde(rename = "ttlMs")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` on the wire.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -1128,6 +1266,26 @@ impl GetTaskResultFailed {
             meta: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `poll_interval_ms`.
+    pub fn with_poll_interval_ms(mut self, poll_interval_ms: i64) -> Self {
+        self.poll_interval_ms = Some(poll_interval_ms);
+        self
+    }
+    /// Sets `status_message`.
+    pub fn with_status_message(mut self, status_message: impl Into<String>) -> Self {
+        self.status_message = Some(status_message.into());
+        self
+    }
+    /// Sets `ttl_ms`.
+    pub fn with_ttl_ms(mut self, ttl_ms: i64) -> Self {
+        self.ttl_ms = Some(ttl_ms);
+        self
+    }
+    /// Sets `meta`.
+    pub fn with_meta(mut self, meta: Object) -> Self {
+        self.meta = Some(meta);
+        self
     }
 }
 
@@ -1189,6 +1347,8 @@ impl Wire for GetTaskResultFailed {
 
 deserialize!(GetTaskResultFailed);
 
+/// The reply to `tasks/get` for a task that is waiting for answers.
+///
 /// `GetTaskResultInputRequired` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1197,30 +1357,30 @@ pub struct GetTaskResultInputRequired {
     #[serde(rename = "resultType")]
     pub(crate) result_type: tag::Complete,
     pub(crate) status: tag::InputRequired,
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` on the wire.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `inputRequests`.
+    /// What the client has to answer, under keys that the server picks. `inputRequests` on the wire.
     #[serde(rename = "inputRequests")]
     pub input_requests: BTreeMap<String, InputRequest>,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` on the wire.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `pollIntervalMs`.
+    /// How long to wait between status checks, in milliseconds. `pollIntervalMs` on the wire.
     #[serde(rename = "pollIntervalMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval_ms: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` on the wire.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttlMs`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttlMs` on the wire.
     #[serde(rename = "ttlMs")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` on the wire.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -1250,6 +1410,26 @@ impl GetTaskResultInputRequired {
             meta: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `poll_interval_ms`.
+    pub fn with_poll_interval_ms(mut self, poll_interval_ms: i64) -> Self {
+        self.poll_interval_ms = Some(poll_interval_ms);
+        self
+    }
+    /// Sets `status_message`.
+    pub fn with_status_message(mut self, status_message: impl Into<String>) -> Self {
+        self.status_message = Some(status_message.into());
+        self
+    }
+    /// Sets `ttl_ms`.
+    pub fn with_ttl_ms(mut self, ttl_ms: i64) -> Self {
+        self.ttl_ms = Some(ttl_ms);
+        self
+    }
+    /// Sets `meta`.
+    pub fn with_meta(mut self, meta: Object) -> Self {
+        self.meta = Some(meta);
+        self
     }
 }
 
@@ -1314,6 +1494,8 @@ impl Wire for GetTaskResultInputRequired {
 
 deserialize!(GetTaskResultInputRequired);
 
+/// The reply to `tasks/get` for a task that is still running.
+///
 /// `GetTaskResultWorking` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1322,27 +1504,27 @@ pub struct GetTaskResultWorking {
     #[serde(rename = "resultType")]
     pub(crate) result_type: tag::Complete,
     pub(crate) status: tag::Working,
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` on the wire.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` on the wire.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `pollIntervalMs`.
+    /// How long to wait between status checks, in milliseconds. `pollIntervalMs` on the wire.
     #[serde(rename = "pollIntervalMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval_ms: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` on the wire.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttlMs`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttlMs` on the wire.
     #[serde(rename = "ttlMs")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` on the wire.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -1370,6 +1552,26 @@ impl GetTaskResultWorking {
             meta: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `poll_interval_ms`.
+    pub fn with_poll_interval_ms(mut self, poll_interval_ms: i64) -> Self {
+        self.poll_interval_ms = Some(poll_interval_ms);
+        self
+    }
+    /// Sets `status_message`.
+    pub fn with_status_message(mut self, status_message: impl Into<String>) -> Self {
+        self.status_message = Some(status_message.into());
+        self
+    }
+    /// Sets `ttl_ms`.
+    pub fn with_ttl_ms(mut self, ttl_ms: i64) -> Self {
+        self.ttl_ms = Some(ttl_ms);
+        self
+    }
+    /// Sets `meta`.
+    pub fn with_meta(mut self, meta: Object) -> Self {
+        self.meta = Some(meta);
+        self
     }
 }
 
@@ -1429,33 +1631,35 @@ impl Wire for GetTaskResultWorking {
 
 deserialize!(GetTaskResultWorking);
 
+/// A task that is waiting for answers.
+///
 /// `InputRequiredTask` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct InputRequiredTask {
     pub(crate) status: tag::InputRequired,
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` on the wire.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `inputRequests`.
+    /// What the client has to answer, under keys that the server picks. `inputRequests` on the wire.
     #[serde(rename = "inputRequests")]
     pub input_requests: BTreeMap<String, InputRequest>,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` on the wire.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `pollIntervalMs`.
+    /// How long to wait between status checks, in milliseconds. `pollIntervalMs` on the wire.
     #[serde(rename = "pollIntervalMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval_ms: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` on the wire.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttlMs`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttlMs` on the wire.
     #[serde(rename = "ttlMs")]
     pub ttl_ms: Option<i64>,
     /// Members that the schema does not name.
@@ -1482,6 +1686,21 @@ impl InputRequiredTask {
             ttl_ms: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `poll_interval_ms`.
+    pub fn with_poll_interval_ms(mut self, poll_interval_ms: i64) -> Self {
+        self.poll_interval_ms = Some(poll_interval_ms);
+        self
+    }
+    /// Sets `status_message`.
+    pub fn with_status_message(mut self, status_message: impl Into<String>) -> Self {
+        self.status_message = Some(status_message.into());
+        self
+    }
+    /// Sets `ttl_ms`.
+    pub fn with_ttl_ms(mut self, ttl_ms: i64) -> Self {
+        self.ttl_ms = Some(ttl_ms);
+        self
     }
 }
 
@@ -1529,31 +1748,33 @@ impl Wire for InputRequiredTask {
 
 deserialize!(InputRequiredTask);
 
+/// The state of a request that runs in the background.
+///
 /// `Task` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Task {
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` on the wire.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` on the wire.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `status`.
+    /// The stage that the task has reached. `status` on the wire.
     pub status: TaskStatus,
-    /// `pollIntervalMs`.
+    /// How long to wait between status checks, in milliseconds. `pollIntervalMs` on the wire.
     #[serde(rename = "pollIntervalMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval_ms: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` on the wire.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttlMs`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttlMs` on the wire.
     #[serde(rename = "ttlMs")]
     pub ttl_ms: Option<i64>,
     /// Members that the schema does not name.
@@ -1579,6 +1800,21 @@ impl Task {
             ttl_ms: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `poll_interval_ms`.
+    pub fn with_poll_interval_ms(mut self, poll_interval_ms: i64) -> Self {
+        self.poll_interval_ms = Some(poll_interval_ms);
+        self
+    }
+    /// Sets `status_message`.
+    pub fn with_status_message(mut self, status_message: impl Into<String>) -> Self {
+        self.status_message = Some(status_message.into());
+        self
+    }
+    /// Sets `ttl_ms`.
+    pub fn with_ttl_ms(mut self, ttl_ms: i64) -> Self {
+        self.ttl_ms = Some(ttl_ms);
+        self
     }
 }
 
@@ -1621,24 +1857,26 @@ impl Wire for Task {
 
 deserialize!(Task);
 
+/// The stage that a task has reached.
+///
 /// `TaskStatus` in the extension's schema.
 #[derive(Clone, Debug, Copy, Eq, Hash, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum TaskStatus {
-    /// `working`.
+    /// Still running. `working` on the wire.
     #[serde(rename = "working")]
     Working,
-    /// `input_required`.
+    /// Paused until the caller answers. `input_required` on the wire.
     #[serde(rename = "input_required")]
     InputRequired,
-    /// `completed`.
+    /// Finished, with a result ready. `completed` on the wire.
     #[serde(rename = "completed")]
     Completed,
-    /// `failed`.
+    /// Ended in an error. `failed` on the wire.
     #[serde(rename = "failed")]
     Failed,
-    /// `cancelled`.
+    /// Called off before it finished. `cancelled` on the wire.
     #[serde(rename = "cancelled")]
     Cancelled,
 }
@@ -1681,6 +1919,8 @@ impl Wire for TaskStatus {
 
 deserialize!(TaskStatus);
 
+/// The whole notification that tells of a change in a task's state.
+///
 /// `TaskStatusNotification` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -1688,7 +1928,7 @@ deserialize!(TaskStatus);
 pub struct TaskStatusNotification {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::NotificationsTasks,
-    /// `params`.
+    /// The arguments that go with the method. `params` on the wire.
     pub params: TaskStatusNotificationParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -1737,21 +1977,23 @@ impl Wire for TaskStatusNotification {
 
 deserialize!(TaskStatusNotification);
 
+/// News of a change in a task's state.
+///
 /// `TaskStatusNotificationParams` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum TaskStatusNotificationParams {
-    /// `TaskStatusNotificationParamsWorking`.
+    /// News that a task is still running. `TaskStatusNotificationParamsWorking` on the wire.
     Working(TaskStatusNotificationParamsWorking),
-    /// `TaskStatusNotificationParamsInputRequired`.
+    /// News that a task is waiting for answers. `TaskStatusNotificationParamsInputRequired` on the wire.
     InputRequired(TaskStatusNotificationParamsInputRequired),
-    /// `TaskStatusNotificationParamsCompleted`.
+    /// News that a task has finished. `TaskStatusNotificationParamsCompleted` on the wire.
     Completed(TaskStatusNotificationParamsCompleted),
-    /// `TaskStatusNotificationParamsFailed`.
+    /// News that a task ended in an error. `TaskStatusNotificationParamsFailed` on the wire.
     Failed(TaskStatusNotificationParamsFailed),
-    /// `TaskStatusNotificationParamsCancelled`.
+    /// News that a task was called off. `TaskStatusNotificationParamsCancelled` on the wire.
     Cancelled(TaskStatusNotificationParamsCancelled),
 }
 
@@ -1816,33 +2058,35 @@ impl Wire for TaskStatusNotificationParams {
 
 deserialize!(TaskStatusNotificationParams);
 
+/// News that a task was called off.
+///
 /// `TaskStatusNotificationParamsCancelled` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TaskStatusNotificationParamsCancelled {
     pub(crate) status: tag::Cancelled,
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` on the wire.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` on the wire.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `pollIntervalMs`.
+    /// How long to wait between status checks, in milliseconds. `pollIntervalMs` on the wire.
     #[serde(rename = "pollIntervalMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval_ms: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` on the wire.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttlMs`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttlMs` on the wire.
     #[serde(rename = "ttlMs")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` on the wire.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -1869,6 +2113,26 @@ impl TaskStatusNotificationParamsCancelled {
             meta: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `poll_interval_ms`.
+    pub fn with_poll_interval_ms(mut self, poll_interval_ms: i64) -> Self {
+        self.poll_interval_ms = Some(poll_interval_ms);
+        self
+    }
+    /// Sets `status_message`.
+    pub fn with_status_message(mut self, status_message: impl Into<String>) -> Self {
+        self.status_message = Some(status_message.into());
+        self
+    }
+    /// Sets `ttl_ms`.
+    pub fn with_ttl_ms(mut self, ttl_ms: i64) -> Self {
+        self.ttl_ms = Some(ttl_ms);
+        self
+    }
+    /// Sets `meta`.
+    pub fn with_meta(mut self, meta: Object) -> Self {
+        self.meta = Some(meta);
+        self
     }
 }
 
@@ -1926,35 +2190,37 @@ impl Wire for TaskStatusNotificationParamsCancelled {
 
 deserialize!(TaskStatusNotificationParamsCancelled);
 
+/// News that a task has finished.
+///
 /// `TaskStatusNotificationParamsCompleted` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TaskStatusNotificationParamsCompleted {
     pub(crate) status: tag::Completed,
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` on the wire.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` on the wire.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `result`.
+    /// What the request produced. `result` on the wire.
     pub result: Object,
-    /// `pollIntervalMs`.
+    /// How long to wait between status checks, in milliseconds. `pollIntervalMs` on the wire.
     #[serde(rename = "pollIntervalMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval_ms: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` on the wire.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttlMs`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttlMs` on the wire.
     #[serde(rename = "ttlMs")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` on the wire.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -1983,6 +2249,26 @@ impl TaskStatusNotificationParamsCompleted {
             meta: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `poll_interval_ms`.
+    pub fn with_poll_interval_ms(mut self, poll_interval_ms: i64) -> Self {
+        self.poll_interval_ms = Some(poll_interval_ms);
+        self
+    }
+    /// Sets `status_message`.
+    pub fn with_status_message(mut self, status_message: impl Into<String>) -> Self {
+        self.status_message = Some(status_message.into());
+        self
+    }
+    /// Sets `ttl_ms`.
+    pub fn with_ttl_ms(mut self, ttl_ms: i64) -> Self {
+        self.ttl_ms = Some(ttl_ms);
+        self
+    }
+    /// Sets `meta`.
+    pub fn with_meta(mut self, meta: Object) -> Self {
+        self.meta = Some(meta);
+        self
     }
 }
 
@@ -2042,35 +2328,37 @@ impl Wire for TaskStatusNotificationParamsCompleted {
 
 deserialize!(TaskStatusNotificationParamsCompleted);
 
+/// News that a task ended in an error.
+///
 /// `TaskStatusNotificationParamsFailed` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TaskStatusNotificationParamsFailed {
     pub(crate) status: tag::Failed,
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` on the wire.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `error`.
+    /// What went wrong. `error` on the wire.
     pub error: ErrorObject,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` on the wire.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `pollIntervalMs`.
+    /// How long to wait between status checks, in milliseconds. `pollIntervalMs` on the wire.
     #[serde(rename = "pollIntervalMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval_ms: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` on the wire.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttlMs`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttlMs` on the wire.
     #[serde(rename = "ttlMs")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` on the wire.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -2099,6 +2387,26 @@ impl TaskStatusNotificationParamsFailed {
             meta: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `poll_interval_ms`.
+    pub fn with_poll_interval_ms(mut self, poll_interval_ms: i64) -> Self {
+        self.poll_interval_ms = Some(poll_interval_ms);
+        self
+    }
+    /// Sets `status_message`.
+    pub fn with_status_message(mut self, status_message: impl Into<String>) -> Self {
+        self.status_message = Some(status_message.into());
+        self
+    }
+    /// Sets `ttl_ms`.
+    pub fn with_ttl_ms(mut self, ttl_ms: i64) -> Self {
+        self.ttl_ms = Some(ttl_ms);
+        self
+    }
+    /// Sets `meta`.
+    pub fn with_meta(mut self, meta: Object) -> Self {
+        self.meta = Some(meta);
+        self
     }
 }
 
@@ -2158,36 +2466,38 @@ impl Wire for TaskStatusNotificationParamsFailed {
 
 deserialize!(TaskStatusNotificationParamsFailed);
 
+/// News that a task is waiting for answers.
+///
 /// `TaskStatusNotificationParamsInputRequired` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TaskStatusNotificationParamsInputRequired {
     pub(crate) status: tag::InputRequired,
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` on the wire.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `inputRequests`.
+    /// What the client has to answer, under keys that the server picks. `inputRequests` on the wire.
     #[serde(rename = "inputRequests")]
     pub input_requests: BTreeMap<String, InputRequest>,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` on the wire.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `pollIntervalMs`.
+    /// How long to wait between status checks, in milliseconds. `pollIntervalMs` on the wire.
     #[serde(rename = "pollIntervalMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval_ms: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` on the wire.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttlMs`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttlMs` on the wire.
     #[serde(rename = "ttlMs")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` on the wire.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -2216,6 +2526,26 @@ impl TaskStatusNotificationParamsInputRequired {
             meta: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `poll_interval_ms`.
+    pub fn with_poll_interval_ms(mut self, poll_interval_ms: i64) -> Self {
+        self.poll_interval_ms = Some(poll_interval_ms);
+        self
+    }
+    /// Sets `status_message`.
+    pub fn with_status_message(mut self, status_message: impl Into<String>) -> Self {
+        self.status_message = Some(status_message.into());
+        self
+    }
+    /// Sets `ttl_ms`.
+    pub fn with_ttl_ms(mut self, ttl_ms: i64) -> Self {
+        self.ttl_ms = Some(ttl_ms);
+        self
+    }
+    /// Sets `meta`.
+    pub fn with_meta(mut self, meta: Object) -> Self {
+        self.meta = Some(meta);
+        self
     }
 }
 
@@ -2278,33 +2608,35 @@ impl Wire for TaskStatusNotificationParamsInputRequired {
 
 deserialize!(TaskStatusNotificationParamsInputRequired);
 
+/// News that a task is still running.
+///
 /// `TaskStatusNotificationParamsWorking` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TaskStatusNotificationParamsWorking {
     pub(crate) status: tag::Working,
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` on the wire.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` on the wire.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `pollIntervalMs`.
+    /// How long to wait between status checks, in milliseconds. `pollIntervalMs` on the wire.
     #[serde(rename = "pollIntervalMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval_ms: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` on the wire.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttlMs`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttlMs` on the wire.
     #[serde(rename = "ttlMs")]
     pub ttl_ms: Option<i64>,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` on the wire.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -2331,6 +2663,26 @@ impl TaskStatusNotificationParamsWorking {
             meta: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `poll_interval_ms`.
+    pub fn with_poll_interval_ms(mut self, poll_interval_ms: i64) -> Self {
+        self.poll_interval_ms = Some(poll_interval_ms);
+        self
+    }
+    /// Sets `status_message`.
+    pub fn with_status_message(mut self, status_message: impl Into<String>) -> Self {
+        self.status_message = Some(status_message.into());
+        self
+    }
+    /// Sets `ttl_ms`.
+    pub fn with_ttl_ms(mut self, ttl_ms: i64) -> Self {
+        self.ttl_ms = Some(ttl_ms);
+        self
+    }
+    /// Sets `meta`.
+    pub fn with_meta(mut self, meta: Object) -> Self {
+        self.meta = Some(meta);
+        self
     }
 }
 
@@ -2388,12 +2740,14 @@ impl Wire for TaskStatusNotificationParamsWorking {
 
 deserialize!(TaskStatusNotificationParamsWorking);
 
+/// The part of a subscription's confirmation that is about tasks.
+///
 /// `TaskSubscriptionAcknowledgedNotifications` in the extension's schema.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TaskSubscriptionAcknowledgedNotifications {
-    /// `taskIds`.
+    /// The tasks that the server will report on. `taskIds` on the wire.
     #[serde(rename = "taskIds")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task_ids: Option<Vec<String>>,
@@ -2409,6 +2763,11 @@ impl TaskSubscriptionAcknowledgedNotifications {
             task_ids: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `task_ids`.
+    pub fn with_task_ids(mut self, task_ids: Vec<String>) -> Self {
+        self.task_ids = Some(task_ids);
+        self
     }
 }
 
@@ -2433,12 +2792,14 @@ impl Wire for TaskSubscriptionAcknowledgedNotifications {
 
 deserialize!(TaskSubscriptionAcknowledgedNotifications);
 
+/// The part of a subscription's filter that is about tasks.
+///
 /// `TaskSubscriptionNotifications` in the extension's schema.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TaskSubscriptionNotifications {
-    /// `taskIds`.
+    /// The tasks that the client wants news of. `taskIds` on the wire.
     #[serde(rename = "taskIds")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task_ids: Option<Vec<String>>,
@@ -2454,6 +2815,11 @@ impl TaskSubscriptionNotifications {
             task_ids: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `task_ids`.
+    pub fn with_task_ids(mut self, task_ids: Vec<String>) -> Self {
+        self.task_ids = Some(task_ids);
+        self
     }
 }
 
@@ -2478,6 +2844,8 @@ impl Wire for TaskSubscriptionNotifications {
 
 deserialize!(TaskSubscriptionNotifications);
 
+/// A sign that a peer speaks the tasks extension.
+///
 /// `TasksExtensionCapability` in the extension's schema.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -2513,6 +2881,8 @@ impl Wire for TasksExtensionCapability {
 
 deserialize!(TasksExtensionCapability);
 
+/// The whole `tasks/update` request.
+///
 /// `UpdateTaskRequest` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -2520,9 +2890,9 @@ deserialize!(TasksExtensionCapability);
 pub struct UpdateTaskRequest {
     pub(crate) jsonrpc: tag::V20,
     pub(crate) method: tag::TasksUpdate,
-    /// `id`.
+    /// The number or string that pairs a request with its response. `id` on the wire.
     pub id: Id,
-    /// `params`.
+    /// The arguments that go with the method. `params` on the wire.
     pub params: UpdateTaskRequestParams,
     /// Members that the schema does not name.
     #[serde(flatten)]
@@ -2574,15 +2944,17 @@ impl Wire for UpdateTaskRequest {
 
 deserialize!(UpdateTaskRequest);
 
+/// Answers for a task that is waiting on them.
+///
 /// `UpdateTaskRequestParams` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct UpdateTaskRequestParams {
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `inputResponses`.
+    /// Answers to the server's `inputRequests`, under the same keys. `inputResponses` on the wire.
     #[serde(rename = "inputResponses")]
     pub input_responses: BTreeMap<String, InputResponse>,
     /// Members that the schema does not name.
@@ -2632,6 +3004,8 @@ impl Wire for UpdateTaskRequestParams {
 
 deserialize!(UpdateTaskRequestParams);
 
+/// A bare receipt for answers sent to a task.
+///
 /// `UpdateTaskResult` in the extension's schema.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
@@ -2639,7 +3013,7 @@ deserialize!(UpdateTaskRequestParams);
 pub struct UpdateTaskResult {
     #[serde(rename = "resultType")]
     pub(crate) result_type: tag::Complete,
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` on the wire.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -2656,6 +3030,11 @@ impl UpdateTaskResult {
             meta: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `meta`.
+    pub fn with_meta(mut self, meta: Object) -> Self {
+        self.meta = Some(meta);
+        self
     }
 }
 
@@ -2697,30 +3076,32 @@ impl Wire for UpdateTaskResult {
 
 deserialize!(UpdateTaskResult);
 
+/// A task that is still running.
+///
 /// `WorkingTask` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct WorkingTask {
     pub(crate) status: tag::Working,
-    /// `taskId`.
+    /// Which task this is about. `taskId` on the wire.
     #[serde(rename = "taskId")]
     pub task_id: String,
-    /// `createdAt`.
+    /// When the task began, in ISO 8601 form. `createdAt` on the wire.
     #[serde(rename = "createdAt")]
     pub created_at: String,
-    /// `lastUpdatedAt`.
+    /// When the task last changed, in ISO 8601 form. `lastUpdatedAt` on the wire.
     #[serde(rename = "lastUpdatedAt")]
     pub last_updated_at: String,
-    /// `pollIntervalMs`.
+    /// How long to wait between status checks, in milliseconds. `pollIntervalMs` on the wire.
     #[serde(rename = "pollIntervalMs")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll_interval_ms: Option<i64>,
-    /// `statusMessage`.
+    /// A note for people on how the task is going. `statusMessage` on the wire.
     #[serde(rename = "statusMessage")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_message: Option<String>,
-    /// `ttlMs`.
+    /// How long the task is kept after it began, in milliseconds; null means forever. `ttlMs` on the wire.
     #[serde(rename = "ttlMs")]
     pub ttl_ms: Option<i64>,
     /// Members that the schema does not name.
@@ -2745,6 +3126,21 @@ impl WorkingTask {
             ttl_ms: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `poll_interval_ms`.
+    pub fn with_poll_interval_ms(mut self, poll_interval_ms: i64) -> Self {
+        self.poll_interval_ms = Some(poll_interval_ms);
+        self
+    }
+    /// Sets `status_message`.
+    pub fn with_status_message(mut self, status_message: impl Into<String>) -> Self {
+        self.status_message = Some(status_message.into());
+        self
+    }
+    /// Sets `ttl_ms`.
+    pub fn with_ttl_ms(mut self, ttl_ms: i64) -> Self {
+        self.ttl_ms = Some(ttl_ms);
+        self
     }
 }
 

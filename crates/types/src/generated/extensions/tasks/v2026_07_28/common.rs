@@ -3,12 +3,14 @@
 use super::*;
 use crate::support::*;
 
+/// The members that any request's arguments can have.
+///
 /// `RequestParams` in the extension's schema.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct RequestParams {
-    /// `_meta`.
+    /// Side data for programs, under namespaced keys. `_meta` on the wire.
     #[serde(rename = "_meta")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub meta: Option<Object>,
@@ -24,6 +26,11 @@ impl RequestParams {
             meta: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `meta`.
+    pub fn with_meta(mut self, meta: Object) -> Self {
+        self.meta = Some(meta);
+        self
     }
 }
 

@@ -3,17 +3,19 @@
 use super::*;
 use crate::support::*;
 
+/// Something that a server needs from the client before it can finish.
+///
 /// `InputRequest` in the extension's schema.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 #[serde(untagged)]
 pub enum InputRequest {
-    /// `CreateMessageRequest`.
+    /// The whole `sampling/createMessage` request. `CreateMessageRequest` on the wire.
     CreateMessage(CreateMessageRequest),
-    /// `ListRootsRequest`.
+    /// The whole `roots/list` request. `ListRootsRequest` on the wire.
     ListRoots(ListRootsRequest),
-    /// `ElicitRequest`.
+    /// The whole `elicitation/create` request. `ElicitRequest` on the wire.
     Elicit(ElicitRequest),
 }
 
@@ -62,16 +64,20 @@ impl Wire for InputRequest {
 
 deserialize!(InputRequest);
 
+/// A server's questions for the client, under keys that the server picks.
+///
 /// `InputRequests` in the extension's schema.
 pub type InputRequests = BTreeMap<String, InputRequest>;
 
+/// The whole `roots/list` request.
+///
 /// `ListRootsRequest` in the extension's schema.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(feature = "schemars", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ListRootsRequest {
     pub(crate) method: tag::RootsList,
-    /// `params`.
+    /// The arguments that go with the method. `params` on the wire.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub params: Option<RequestParams>,
     /// Members that the schema does not name.
@@ -87,6 +93,11 @@ impl ListRootsRequest {
             params: None,
             extra: Object::new(),
         }
+    }
+    /// Sets `params`.
+    pub fn with_params(mut self, params: RequestParams) -> Self {
+        self.params = Some(params);
+        self
     }
 }
 
