@@ -281,6 +281,8 @@ pub async fn listen(
     let tag = subscription_tag(cx)?;
     let also = cx.attached::<AlsoHonoured>();
     filter.extra = also.as_ref().map(|also| also.members.clone()).unwrap_or_default();
+    // An extension's members become fields of the model once a revision adopts it.
+    let filter: SubscriptionFilter = boundary::recast(&filter).map_err(Error::internal)?;
     let principal = cx.principal().map(|principal| principal.id.as_str());
     let mut changes = Changes::new(cx.server(), cx.session_id()).for_principal(principal);
     let acknowledged = SubscriptionsAcknowledgedNotificationParams::new(filter.clone());

@@ -7,5 +7,6 @@ mod interop;
 mod new_revision;
 mod oidc;
 mod packaging;
+mod rehearsal;
 mod replicas;
 mod schemas;

@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use mcp_strata_core::{BoxFuture, Error, Result, TASKS_EXTENSION, wrong_params};
 use mcp_strata_types::{
-    Json, Method, Object, Wire,
+    Json, Method, Object,
     boundary::{self, Detail, Occasion},
     envelope,
     extensions::tasks::{self as wire, methods::*},
@@ -109,7 +109,7 @@ async fn answer(mut request: Request) -> Result<Json> {
 /// Adds the notices of the tasks that a subscription names.
 async fn listen(request: Request, next: Next) -> Result<Json> {
     let filter = request.decode(SubscriptionsListen).ok().and_then(|params| {
-        wire::TaskSubscriptionNotifications::from_json(params.notifications.extra.into()).ok()
+        boundary::recast::<wire::TaskSubscriptionNotifications>(&params.notifications).ok()
     });
     let Some(wanted) = filter.and_then(|filter| filter.task_ids) else {
         return next.pass_after_tasks(request).await;
