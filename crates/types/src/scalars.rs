@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::support::{Serialize, Value, Wire, deserialize, json_schema};
+use crate::support::{Serialize, Value, deserialize, json_schema};
 
 /// A free-form JSON object.
 pub type Object = serde_json::Map<String, Value>;

@@ -119,16 +119,19 @@ fn the_next_release_takes_only_decisions_and_rules() {
     fs::write(&draft, schema.to_string()).unwrap();
 
     write_rules(folder);
-    succeed(cargo(folder, &["codegen", "add", DATE, "--accept", "--from"]).arg(draft.path()));
+    succeed(
+        cargo(folder, &["codegen", "add", DATE, "--accept", "--no-build", "--from"])
+            .arg(draft.path()),
+    );
+    fs::copy(root("tests/rehearsal/program.rs"), folder.join("tests/src/bin/next.rs")).unwrap();
+    // With the same packages and a test in both commands, one build serves both.
+    let snapshots = ["--quiet", "--workspace", "--test", "snapshots"];
+    succeed(cargo(folder, &["build", "--bin", "next", "--bin", "strata"]).args(snapshots));
+    succeed(cargo(folder, &["test"]).args(snapshots).env("MCP_RECORD_NEWEST", "1"));
     let changed =
         succeed(command(&["git", "status", "--porcelain", "snapshots"]).current_dir(folder));
     assert_eq!(changed, format!("?? snapshots/{DATE}/\n"), "older snapshots must not change");
 
-    fs::copy(root("tests/rehearsal/program.rs"), folder.join("tests/src/bin/next.rs")).unwrap();
-    succeed(&mut cargo(
-        folder,
-        &["build", "--quiet", "--workspace", "--bin", "next", "--bin", "strata"],
-    ));
     let built = |name: &str| root("target/outside/debug").join(name).display().to_string();
     let messages = json_from(&[built("next")]);
     let answered = validate_replies(&schema, messages.as_array().unwrap());

@@ -79,7 +79,22 @@ impl Projections {
                 .find(|other| has(other, key))
                 .is_some_and(|first| *first > version)
         };
-        value.as_object().filter(|_| is_object)?.keys().find(is_later).cloned()
+        // MCP Apps needs these in every revision.
+        let keeps_meta = [
+            "Tool",
+            "Resource",
+            "ResourceTemplate",
+            "TextResourceContents",
+            "BlobResourceContents",
+        ];
+        let is_kept = |key: &&String| *key == "_meta" && keeps_meta.contains(&name);
+        value
+            .as_object()
+            .filter(|_| is_object)?
+            .keys()
+            .filter(|key| !is_kept(key))
+            .find(is_later)
+            .cloned()
     }
 }
 
