@@ -32,6 +32,7 @@ const PARKED_FOR: Duration = Duration::from_secs(600);
 type Answer<T> = oneshot::Sender<Result<T>>;
 
 /// What the server sends on a lane.
+#[allow(clippy::large_enum_variant, reason = "one is made for each message, and used at once")]
 pub enum Event {
     Log(LoggingMessageNotificationParams),
     Elicit(Box<ElicitRequestParams>, Answer<ElicitResult>),
