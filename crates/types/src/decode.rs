@@ -28,15 +28,15 @@ pub trait Wire: Serialize + Sized {
     fn shape() -> &'static Shape;
 
     /// Decodes it. Unknown members are kept, and `null` for an optional member means absent.
-    fn from_json(json: Value) -> Result<Self>;
+    fn from_json(json: Value) -> std::result::Result<Self, DecodeError>;
 
     /// Decodes it straight from JSON text, as [`from_json`](Self::from_json) would from its tree.
-    fn from_text(text: &str) -> Result<Self> {
+    fn from_text(text: &str) -> std::result::Result<Self, DecodeError> {
         Self::from_source(RawJson::parse(text)?.node().source()?)
     }
 
     #[doc(hidden)]
-    fn from_source(source: Source<'_>) -> Result<Self> {
+    fn from_source(source: Source<'_>) -> std::result::Result<Self, DecodeError> {
         Self::from_json(source.into_value()?)
     }
 }
