@@ -87,7 +87,12 @@ impl Projections {
             "TextResourceContents",
             "BlobResourceContents",
         ];
-        let is_kept = |key: &&String| *key == "_meta" && keeps_meta.contains(&name);
+        // JSON-RPC demands these of every message, though the early schemas declare them apart.
+        let is_envelope = |key: &str| key == "id" || key == "jsonrpc";
+        let is_message = name.ends_with("Request") || name.ends_with("Notification");
+        let is_kept = |key: &&String| {
+            *key == "_meta" && keeps_meta.contains(&name) || is_message && is_envelope(key)
+        };
         value
             .as_object()
             .filter(|_| is_object)?
