@@ -35,7 +35,7 @@ pub fn own_module(schemas: &Schemas, style: &Style, library: &TokenStream) -> Re
 
         #lints
         mod types {
-            use #library::support::*;
+            use #library::{Wire, support::*};
             /// A unit type for each constant in the schema.
             pub mod tag {
                 use #library::support::*;

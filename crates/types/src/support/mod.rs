@@ -7,16 +7,17 @@ pub use std::collections::BTreeMap;
 pub use serde::Serialize;
 pub use serde_json::Value;
 
-pub(crate) use crate::order::Order;
+// The API check would take a trait that a hidden module exports for sealed.
 pub use crate::{
     __constant as constant, __deserialize as deserialize, __from_json as from_json,
     __json_schema as json_schema, DecodeError, Direction, Facts, Id, MethodInfo, Number, Object,
-    ProjectionError, Wire,
+    ProjectionError,
     decode::Fields,
     json::Source,
     shape::{Member, Shape},
     tag,
 };
+pub(crate) use crate::{Wire, order::Order};
 
 pub mod decode {
     pub use crate::decode::{arm, choice};
